@@ -42,9 +42,7 @@ def running(name: str) -> LlamaServer | None:
 
 
 def remove(changes: Changes, name: str) -> None:
-    unit = unit_name(name)
-    if changes.do(f"remove {unit}"):
-        systemd.retire(unit, [systemd.UNIT_FOLDER / unit, key_file(name)])
+    systemd.remove(changes, unit_name(name), key_file(name))
 
 
 class Service:
@@ -71,8 +69,8 @@ class Service:
         process = running(self._plan["name"])
         is_to_change = self._changes.check_mode and any(path in replaced for path in self._plan["model_files"])
         self._is_current = process is not None and process["stamp"] == self._stamp() and not is_to_change
-        if not self._is_current and systemd.is_busy(self._unit) and self._changes.do(f"stop {self._unit}"):
-            systemd.systemctl("stop", self._unit)
+        if not self._is_current:
+            systemd.stop(self._changes, self._unit)
 
     def start(self) -> None:
         systemd.enable(self._changes, self._unit)

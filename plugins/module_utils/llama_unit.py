@@ -9,11 +9,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from . import service_unit
 from .cann import ENVIRONMENT_FILE
 from .errors import ProvisionError
 from .files import MANAGED, read_pairs
 from .hdk import INSTALL_RECORD, SHARED_NODES
-from .systemd import quoted
 
 USER = "npuops-llama"
 KEY_FOLDER = Path("/etc/npuops/llama.cpp")
@@ -99,27 +99,23 @@ def _device_groups(service: Mapping[str, Any]) -> str:
 def render(service: Mapping[str, Any], argv: list[str], stamp: str) -> str:
     # Inspection reads these from the process, which knows them even when its unit has been deleted.
     own = {"NPUOPS_CARDS": ",".join(map(str, service["cards"])), "NPUOPS_PORT": service["port"], "NPUOPS_STAMP": stamp}
-    lines = [
-        f"# {MANAGED}. Change llama_cpp_services.{service['name']} instead; the next run undoes edits here.",
-        "[Unit]",
-        f"Description=llama.cpp service {service['name']}",
-        "After=network.target local-fs.target remote-fs.target",
-        "StartLimitIntervalSec=0",
-        "",
-        "[Service]",
-        "Type=exec",
-        *confinement(service),
-        *(f"Environment={quoted(f'{name}={value}')}" for name, value in {**variables(service), **own}.items()),
-        *_wait_for_nodes(service),
-        *_keep_out_of_swap(service),
-        f"ExecStart={' '.join(quoted(word.replace('$', '$$')) for word in argv)}",
-        "Restart=always",
-        "RestartSec=5",
-        "",
-        "[Install]",
-        "WantedBy=multi-user.target",
-    ]
-    return "\n".join(lines) + "\n"
+    return service_unit.render(
+        set_by=f"llama_cpp_services.{service['name']}",
+        unit=[
+            f"Description=llama.cpp service {service['name']}",
+            "After=network.target local-fs.target remote-fs.target",
+            "StartLimitIntervalSec=0",
+        ],
+        service=[
+            "Type=exec",
+            *confinement(service),
+            *service_unit.environment({**variables(service), **own}),
+            *_wait_for_nodes(service),
+            *_keep_out_of_swap(service),
+            service_unit.exec_start(argv),
+            *service_unit.ALWAYS_RESTART,
+        ],
+    )
 
 
 def _wait_for_nodes(service: Mapping[str, Any]) -> list[str]:

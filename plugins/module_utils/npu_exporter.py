@@ -9,12 +9,12 @@ import time
 from pathlib import Path
 from typing import TypedDict
 
-from . import archives, systemd
+from . import archives, service_unit, systemd
 from .changes import Changes
 from .command import run, tail
 from .endpoint import local_address
 from .errors import ProvisionError
-from .files import MANAGED, read_pairs, read_text, replacing
+from .files import read_pairs, read_text, replacing
 from .hdk import INSTALL_RECORD, SHARED_NODES, folder
 from .tunnel_probe import get
 
@@ -24,41 +24,6 @@ PROGRAM = "npu-exporter"
 PROGRAMS = Path("/opt/npuops/npu-exporter")
 LOGS = Path("/var/log/npuops-exporter")
 
-_TEMPLATE = f"""\
-# {MANAGED}. Change the npu_exporter_ variables instead; the next run undoes edits here.
-[Unit]
-Description=Prometheus metrics of the Ascend NPUs
-After=network.target
-StartLimitIntervalSec=0
-
-[Service]
-Type=exec
-# Nodes can appear minutes after boot. Until then, this is retried. It names no card, so a lost one does not stop it.
-ExecStartPre=/usr/bin/env ls {SHARED_NODES[0]}
-ExecStart={{program}} -ip={{listen}} -port={{port}} -logLevel=1 -maxBackups=2 -logFile={LOGS}/npu-exporter.log
-# It exits with 0 when it finds no chip.
-Restart=always
-RestartSec=5
-Environment=LD_LIBRARY_PATH={{driver}}/lib64/driver:{{driver}}/lib64/common:/usr/local/dcmi
-User={USER}
-SupplementaryGroups={{group}}
-LogsDirectory={LOGS.name}
-LogsDirectoryMode=0750
-NoNewPrivileges=yes
-CapabilityBoundingSet=
-ProtectSystem=strict
-ProtectHome=yes
-PrivateTmp=yes
-ProtectControlGroups=yes
-ProtectKernelModules=yes
-RestrictNamespaces=yes
-RestrictSUIDSGID=yes
-LockPersonality=yes
-SystemCallArchitectures=native
-
-[Install]
-WantedBy=multi-user.target
-"""
 _COMMAND = re.compile(rf"^ExecStart=\S+/([^/\s]+)/{PROGRAM} -ip=(\S+) -port=(\d+)", re.MULTILINE)
 _CHIP = re.compile(r'^npu_chip_info_\w+\{(?:.*,)?id="(\d+)"', re.MULTILINE)
 
@@ -79,7 +44,27 @@ def unit_file() -> Path:
 
 def unit_text(setup: Setup) -> str:
     driver, group = folder("driver"), read_pairs(INSTALL_RECORD).get("UserGroup", "HwHiAiUser")
-    return _TEMPLATE.format(program=program(setup["version"]), driver=driver, group=group, **setup)
+    address = f"-ip={setup['listen']} -port={setup['port']}"
+    logging = f"-logLevel=1 -maxBackups=2 -logFile={LOGS}/npu-exporter.log"
+    return service_unit.render(
+        set_by="the npu_exporter_ variables",
+        unit=["Description=Prometheus metrics of the Ascend NPUs", "After=network.target", "StartLimitIntervalSec=0"],
+        service=[
+            "Type=exec",
+            "# Nodes can appear minutes after boot. Until then, this is retried. "
+            "It names no card, so a lost one does not stop it.",
+            f"ExecStartPre=/usr/bin/env ls {SHARED_NODES[0]}",
+            f"ExecStart={program(setup['version'])} {address} {logging}",
+            "# It exits with 0 when it finds no chip.",
+            *service_unit.ALWAYS_RESTART,
+            f"Environment=LD_LIBRARY_PATH={driver}/lib64/driver:{driver}/lib64/common:/usr/local/dcmi",
+            f"User={USER}",
+            f"SupplementaryGroups={group}",
+            f"LogsDirectory={LOGS.name}",
+            "LogsDirectoryMode=0750",
+            *service_unit.sandbox(uses_driver=True),
+        ],
+    )
 
 
 def installed() -> Setup | None:

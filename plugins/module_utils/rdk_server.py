@@ -42,11 +42,6 @@ def running(name: str) -> Running | None:
     return {"name": name, "unit": unit_name(name), "port": port, "stamp": stamp}
 
 
-def remove(changes: Changes, unit: str) -> None:
-    if changes.do(f"remove {unit}"):
-        systemd.retire(unit, [systemd.UNIT_FOLDER / unit])
-
-
 def delete_other_runtimes(changes: Changes, runtime: Path) -> None:
     """But for one that is a service's way back."""
     for other in sorted(set(runtime.parent.glob(RUNTIME_PATTERN)) - {runtime}):
@@ -80,7 +75,7 @@ def set_performance_mode(changes: Changes, devmem: Sequence[str]) -> None:
         systemd.enable(changes, PERFORMANCE_UNIT)
         systemd.start(changes, PERFORMANCE_UNIT)
     elif path.exists():
-        remove(changes, PERFORMANCE_UNIT)
+        systemd.remove(changes, PERFORMANCE_UNIT)
 
 
 class Service:
@@ -106,8 +101,8 @@ class Service:
         systemd.enable(self._changes, self._unit)
 
     def stop_if_outdated(self) -> None:
-        if not self._is_current and systemd.is_busy(self._unit) and self._changes.do(f"stop {self._unit}"):
-            systemd.systemctl("stop", self._unit)
+        if not self._is_current:
+            systemd.stop(self._changes, self._unit)
 
     def start(self) -> None:
         if not self._is_current and self._changes.do(f"start {self._unit}"):

@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from . import service_unit
 from .files import MANAGED
-from .systemd import quoted
 
 USER = "npuops-rdk"
 UNIT_PATTERN = "npuops-rdk-*.service"
@@ -17,21 +17,6 @@ PERFORMANCE_UNIT = "npuops-bpu-performance.service"
 SHELL_FILE = Path("/etc/npuops/rdk_llm.sh")
 NODES = ("/dev/bpu", "/dev/bpu_core0", "/dev/ion", "/dev/ipcdrv", "/dev/dcore0_rpmsg_bpu")
 _PERFORMANCE_REGISTERS = ("0x2b047000", "0x2b047004")
-_INSTALL = ["", "[Install]", "WantedBy=multi-user.target", ""]
-_HARDENING = (
-    "NoNewPrivileges=yes",
-    "CapabilityBoundingSet=",
-    "ProtectSystem=strict",
-    "ProtectHome=read-only",  # The data folder may be on /home.
-    "PrivateTmp=yes",
-    "ProtectControlGroups=yes",
-    "ProtectKernelModules=yes",
-    "RestrictNamespaces=yes",
-    "RestrictSUIDSGID=yes",
-    "LockPersonality=yes",
-    "DevicePolicy=closed",
-    *(f"DeviceAllow={node} rw" for node in NODES),
-)
 
 
 def unit_name(service: str) -> str:
@@ -54,45 +39,42 @@ def render(service: Mapping[str, Any], runtime: str, groups: Sequence[str], stam
         "NPUOPS_STAMP": stamp,
     }
     lend = f"-group root ! -perm -o=rw -exec chgrp {USER} {{}} + -exec chmod g+rw {{}} +"
-    lines = [
-        f"# {MANAGED}. Change rdk_llm_services.{service['name']} instead; the next run undoes edits here.",
-        "[Unit]",
-        f"Description=BPU service {service['name']}",
-        f"After=network.target local-fs.target remote-fs.target {PERFORMANCE_UNIT}",
-        "StartLimitIntervalSec=0",
-        "",
-        "[Service]",
-        "Type=exec",
-        f"User={USER}",
-        *(f"SupplementaryGroups={group}" for group in groups),
-        f"StateDirectory={USER}",
-        f"WorkingDirectory=/var/lib/{USER}",
-        *_HARDENING,
-        f"MemoryMax={service['memory_limit']}",
-        "MemorySwapMax=0",
-        "OOMScoreAdjust=500",
-        *(f"Environment={quoted(f'{name}={value}')}" for name, value in variables.items()),
-        "# Fails, and is retried, until every node exists. One that only root may use goes to the service's group.",
-        f"ExecStartPre=+/usr/bin/find {' '.join(NODES)} {lend}",
-        f"ExecStart={' '.join(quoted(word.replace('$', '$$')) for word in service['command'])}",
-        "Restart=always",
-        "RestartSec=5",
-    ]
-    return "\n".join([*lines, *_INSTALL])
+    return service_unit.render(
+        set_by=f"rdk_llm_services.{service['name']}",
+        unit=[
+            f"Description=BPU service {service['name']}",
+            f"After=network.target local-fs.target remote-fs.target {PERFORMANCE_UNIT}",
+            "StartLimitIntervalSec=0",
+        ],
+        service=[
+            "Type=exec",
+            f"User={USER}",
+            *(f"SupplementaryGroups={group}" for group in groups),
+            f"StateDirectory={USER}",
+            f"WorkingDirectory=/var/lib/{USER}",
+            # The data folder may be on /home.
+            *service_unit.sandbox(uses_driver=True, ProtectHome="read-only", SystemCallArchitectures=None),
+            "DevicePolicy=closed",
+            *(f"DeviceAllow={node} rw" for node in NODES),
+            f"MemoryMax={service['memory_limit']}",
+            "MemorySwapMax=0",
+            "OOMScoreAdjust=500",
+            *service_unit.environment(variables),
+            "# Fails, and is retried, until every node exists. One that only root may use goes to the service's group.",
+            f"ExecStartPre=+/usr/bin/find {' '.join(NODES)} {lend}",
+            service_unit.exec_start(service["command"]),
+            *service_unit.ALWAYS_RESTART,
+        ],
+    )
 
 
 def render_performance(devmem: Sequence[str]) -> str:
-    lines = [
-        f"# {MANAGED}. Change rdk_llm_performance_mode instead; the next run undoes edits here.",
-        "[Unit]",
-        "Description=Performance mode of the BPU, which a reboot clears",
-        "",
-        "[Service]",
-        "Type=oneshot",
-        "RemainAfterExit=yes",
-        *(f"ExecStart={' '.join(devmem)} {register} 32 0x99" for register in _PERFORMANCE_REGISTERS),
-    ]
-    return "\n".join([*lines, *_INSTALL])
+    writes = (f"ExecStart={' '.join(devmem)} {register} 32 0x99" for register in _PERFORMANCE_REGISTERS)
+    return service_unit.render(
+        set_by="rdk_llm_performance_mode",
+        unit=["Description=Performance mode of the BPU, which a reboot clears"],
+        service=["Type=oneshot", "RemainAfterExit=yes", *writes],
+    )
 
 
 def render_shell_file(runtime: str) -> str:

@@ -88,6 +88,16 @@ def start(changes: Changes, unit: str) -> None:
         systemctl("start", unit)
 
 
+def stop(changes: Changes, unit: str) -> None:
+    if is_busy(unit) and changes.do(f"stop {unit}"):
+        systemctl("stop", unit)
+
+
+def remove(changes: Changes, unit: str, *other_files: Path) -> None:
+    if changes.do(f"remove {unit}"):
+        retire(unit, [UNIT_FOLDER / unit, *other_files])
+
+
 def retire(unit: str, files: Iterable[Path] = ()) -> None:
     """Stops and disables a unit, even one whose file has gone, and deletes these files."""
     if is_busy(unit):

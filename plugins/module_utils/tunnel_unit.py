@@ -8,8 +8,9 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import service_unit
 from .command import run
-from .files import MANAGED, read_text
+from .files import read_text
 from .tunnel_job import TRIAL_FOLDER, UNIT_FOLDER
 
 UNIT = "npuops-cloudflared.service"
@@ -18,42 +19,6 @@ USER = "npuops-tunnel"
 SETUPS = Path("/etc/npuops/cloudflared")
 PROGRAMS = Path("/opt/npuops/cloudflared")
 SECRET_FILES = {"token": "token", "credentials": "credentials.json"}
-
-_TEMPLATE = f"""\
-# {MANAGED}. Change the cloudflared_ variables instead; the next run undoes edits here.
-[Unit]
-Description=Cloudflare Tunnel {{tunnel}}
-After=network.target
-StartLimitIntervalSec=0
-
-[Service]
-# With Type=notify, a start would time out whenever the edge is out of reach.
-Type=exec
-ExecStart={{command}}
-Restart=always
-RestartSec=5
-TimeoutStopSec=15
-OOMScoreAdjust=-900
-MemoryMin=64M
-User={USER}
-NoNewPrivileges=yes
-CapabilityBoundingSet=
-ProtectSystem=strict
-ProtectHome=yes
-PrivateTmp=yes
-PrivateDevices=yes
-ProtectControlGroups=yes
-ProtectKernelModules=yes
-ProtectKernelTunables=yes
-RestrictAddressFamilies=AF_INET AF_INET6 AF_UNIX AF_NETLINK
-RestrictNamespaces=yes
-RestrictSUIDSGID=yes
-LockPersonality=yes
-SystemCallArchitectures=native
-
-[Install]
-WantedBy=multi-user.target
-"""
 
 
 @dataclass(frozen=True)
@@ -86,7 +51,21 @@ class Setup:
         return [self.program, "--no-autoupdate", "tunnel", *common, "run", *how]
 
     def unit_text(self, metrics_port: int) -> str:
-        return _TEMPLATE.format(tunnel=self.tunnel, command=" ".join(self.command(metrics_port)))
+        return service_unit.render(
+            set_by="the cloudflared_ variables",
+            unit=[f"Description=Cloudflare Tunnel {self.tunnel}", "After=network.target", "StartLimitIntervalSec=0"],
+            service=[
+                "# With Type=notify, a start would time out whenever the edge is out of reach.",
+                "Type=exec",
+                f"ExecStart={' '.join(self.command(metrics_port))}",
+                *service_unit.ALWAYS_RESTART,
+                "TimeoutStopSec=15",
+                "OOMScoreAdjust=-900",
+                "MemoryMin=64M",
+                f"User={USER}",
+                *service_unit.sandbox(),
+            ],
+        )
 
 
 def installed_text() -> str:

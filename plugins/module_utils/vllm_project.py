@@ -173,8 +173,8 @@ class Project:
             check([*docker.CLI, "rm", "--force", self._container])
 
     def _stop_unit(self) -> None:
-        if not self._is_stopped and systemd.is_busy(self._unit) and self._changes.do(f"stop {self._unit}"):
-            systemd.systemctl("stop", self._unit)
+        if not self._is_stopped:
+            systemd.stop(self._changes, self._unit)
         self._is_stopped = True
 
     @property

@@ -53,8 +53,8 @@ from ..module_utils.npu_exporter import UNIT, Setup
 
 def converge(changes: Changes, setup: Setup | None, archive: str | None, start: bool, timeout: int) -> dict[str, Any]:
     if setup is None:
-        if npu_exporter.unit_file().exists() and changes.do(f"remove {UNIT}"):
-            systemd.retire(UNIT, [npu_exporter.unit_file()])
+        if npu_exporter.unit_file().exists():
+            systemd.remove(changes, UNIT)
         npu_exporter.delete_programs(changes, keep=None)
         return {}
     _install(changes, setup, archive)

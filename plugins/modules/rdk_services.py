@@ -54,7 +54,7 @@ on_trial:
 from pathlib import Path
 from typing import Any
 
-from ..module_utils import rdk_server, rdk_unit
+from ..module_utils import rdk_server, rdk_unit, systemd
 from ..module_utils.changes import Changes, run_module
 from ..module_utils.way_back import setups, trial
 
@@ -70,7 +70,7 @@ def converge(
         "rdk_llm", [setups.of_rdk_llm(plan, service.unit_text, runtime) for plan, service in zip(services, wanted)]
     )
     for name in sorted(rdk_server.existing_services() - {each["name"] for each in services}):
-        rdk_server.remove(changes, rdk_unit.unit_name(name))
+        systemd.remove(changes, rdk_unit.unit_name(name))
     rdk_server.set_performance_mode(changes, devmem)
     if services:
         changes.write(rdk_unit.SHELL_FILE, rdk_unit.render_shell_file(runtime))
