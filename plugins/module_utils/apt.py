@@ -6,7 +6,6 @@ from __future__ import annotations
 import os
 import re
 import tempfile
-import time
 from collections.abc import Collection, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +15,7 @@ from .changes import Changes
 from .command import Result, run, which
 from .errors import ProvisionError
 from .files import MANAGED, make_folder, read_pairs, read_text, write_text
+from .polling import poll
 
 DATABASE = Path("/var/lib/dpkg")
 LOCK_WAIT = 1800  # Ubuntu's unattended upgrades can take this long after a board's first boot.
@@ -208,14 +208,11 @@ def was_interrupted() -> bool:
 
 
 def wait_for_lock(seconds: float = LOCK_WAIT) -> None:
-    deadline = time.monotonic() + seconds
-    while any(_is_locked(DATABASE / name) for name in ("lock-frontend", "lock")):
-        if time.monotonic() > deadline:
-            raise ProvisionError(
-                f"Another program has held dpkg's lock in {DATABASE} for {seconds:.0f} s.",
-                "`lslocks` names it. Let it finish, and run again.",
-            )
-        time.sleep(1)
+    if not poll(lambda: not any(_is_locked(DATABASE / name) for name in ("lock-frontend", "lock")), seconds):
+        raise ProvisionError(
+            f"Another program has held dpkg's lock in {DATABASE} for {seconds:.0f} s.",
+            "`lslocks` names it. Let it finish, and run again.",
+        )
 
 
 def _is_locked(path: Path) -> bool:

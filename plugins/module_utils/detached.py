@@ -5,7 +5,6 @@ from __future__ import annotations
 
 import re
 import shlex
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from . import systemd
 from .command import SYSTEM_PATH, Result, check, run
 from .errors import ProvisionError
 from .files import read_text, write_text
+from .polling import attempts
 
 JOB_FOLDER = Path("/run/npuops/jobs")
 LOG_FOLDER = Path("/var/log/npuops")
@@ -36,14 +36,7 @@ class Job:
 
     def wait(self, seconds: float) -> bool:
         """Whether the job is over, after at most this long."""
-        deadline = time.monotonic() + seconds
-        pause = 0.1
-        while self.is_running:
-            if time.monotonic() > deadline:
-                return False
-            time.sleep(pause)
-            pause = min(pause * 1.3, 2)
-        return True
+        return any(not self.is_running for _ in attempts(seconds, 0.1, slowing_to=2))
 
     def join(self) -> None:
         """Waits until the job is over. Call it before reading state that an earlier run's job may be changing."""

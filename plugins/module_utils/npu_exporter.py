@@ -5,7 +5,6 @@ from __future__ import annotations
 
 import re
 import shutil
-import time
 from pathlib import Path
 from typing import TypedDict
 
@@ -16,6 +15,7 @@ from .endpoint import local_address
 from .errors import ProvisionError
 from .files import read_pairs, read_text, replacing
 from .hdk import INSTALL_RECORD, SHARED_NODES, folder
+from .polling import poll
 from .tunnel_probe import get
 
 UNIT = "npuops-npu-exporter.service"
@@ -101,13 +101,10 @@ def chips_reported(setup: Setup) -> int:
 
 def prove(setup: Setup, timeout: float) -> int:
     """How many chips it reports on. Its metrics are empty until it has made its first round."""
-    deadline = time.monotonic() + timeout
-    while not (chips := chips_reported(setup)):
-        if time.monotonic() > deadline:
-            log = run(["journalctl", "--no-pager", "--output=cat", "--lines=15", f"--unit={UNIT}"]).stdout
-            raise ProvisionError(
-                f"npu-exporter reports on no chip after {timeout:.0f} s:\n{tail(log)}\n",
-                f"Check that `npu-smi info` works, and that this version suits the driver. Its own log is in {LOGS}.",
-            )
-        time.sleep(0.5)
-    return chips
+    if chips := poll(lambda: chips_reported(setup), timeout, pause=0.5):
+        return chips
+    log = run(["journalctl", "--no-pager", "--output=cat", "--lines=15", f"--unit={UNIT}"]).stdout
+    raise ProvisionError(
+        f"npu-exporter reports on no chip after {timeout:.0f} s:\n{tail(log)}\n",
+        f"Check that `npu-smi info` works, and that this version suits the driver. Its own log is in {LOGS}.",
+    )

@@ -3,8 +3,7 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from . import docker, llama_server, llama_unit, npu_exporter, proof, rdk_server, rdk_unit, systemd, vllm_project
@@ -13,6 +12,7 @@ from .errors import ProvisionError
 from .files import read_text
 from .group.seat import is_serving
 from .group.waiting import await_group
+from .polling import poll
 
 _LAUNCH_SECONDS = 120  # A unit that waited for the nodes tries again every five.
 
@@ -34,7 +34,7 @@ class OwnService:
         return bool(argv) and Endpoint(local_address(option(argv, "--host")), int(option(argv, "--port"))).is_healthy()
 
     def prove(self, timeout: int) -> str:
-        """A completion's text."""
+        """A completion's text, by the usual proof with the arguments that the running server shows."""
         if self.container and (seat := vllm_project.seat_of(self.container)):
             await_group(seat, timeout)  # Until then it may have no container.
         argv = self._await_command(min(timeout, _LAUNCH_SECONDS))
@@ -52,14 +52,11 @@ class OwnService:
         )["completion"]
 
     def _await_command(self, seconds: float) -> list[str]:
-        deadline = time.monotonic() + seconds
-        while not (argv := self._command()):
-            if time.monotonic() > deadline:
-                raise ProvisionError(
-                    f"{self.unit} has not started after {seconds:.0f} s.", f"`journalctl -u {self.unit}` says why."
-                )
-            time.sleep(1)
-        return argv
+        if argv := poll(self._command, seconds):
+            return argv
+        raise ProvisionError(
+            f"{self.unit} has not started after {seconds:.0f} s.", f"`journalctl -u {self.unit}` says why."
+        )
 
     def _command(self) -> list[str]:
         """Empty unless the server has been started. One that keeps dying counts, so that its log is shown."""
@@ -103,11 +100,6 @@ def find() -> list[OwnService]:
         *(OwnService(rdk_unit.unit_name(name), off_cards=True) for name in sorted(rdk_server.existing_services())),
         *([Exporter(npu_exporter.UNIT)] if npu_exporter.unit_file().exists() else []),
     ]
-
-
-def prove(services: Iterable[OwnService], timeout: int) -> dict[str, str]:
-    """Each one's reply, by its unit."""
-    return {service.unit: service.prove(timeout) for service in services}
 
 
 def option(argv: Sequence[str], *flags: str) -> str:

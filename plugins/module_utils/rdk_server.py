@@ -6,7 +6,6 @@ from __future__ import annotations
 import hashlib
 import shutil
 import stat
-import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict
@@ -14,6 +13,7 @@ from typing import Any, TypedDict
 from . import rdk_unit, systemd
 from .changes import Changes
 from .errors import ProvisionError
+from .polling import attempts
 from .rdk_unit import NODES, PERFORMANCE_UNIT, UNIT_PATTERN, USER, unit_name
 from .way_back.record import mentions
 
@@ -50,14 +50,13 @@ def delete_other_runtimes(changes: Changes, runtime: Path) -> None:
 
 
 def wait_for_nodes() -> None:
-    deadline = time.monotonic() + _NODE_WAIT
-    while missing := [node for node in NODES if not Path(node).exists()]:
-        if time.monotonic() > deadline:
-            raise ProvisionError(
-                f"After {_NODE_WAIT} s the board still lacks {', '.join(missing)}.",
-                "Look for the BPU's driver in `dmesg`. It comes with the vendor's image.",
-            )
-        time.sleep(1)
+    for _ in attempts(_NODE_WAIT):
+        if not (missing := [node for node in NODES if not Path(node).exists()]):
+            return
+    raise ProvisionError(
+        f"After {_NODE_WAIT} s the board still lacks {', '.join(missing)}.",
+        "Look for the BPU's driver in `dmesg`. It comes with the vendor's image.",
+    )
 
 
 def node_groups() -> list[str]:

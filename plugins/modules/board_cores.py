@@ -27,11 +27,10 @@ EXAMPLES = """
     split: "0:4:0"
 """
 
-import time
-
 from ..module_utils import cpu_split, ledger
 from ..module_utils.changes import Changes, run_module
 from ..module_utils.errors import ProvisionError
+from ..module_utils.polling import poll
 
 DRIVER_WAIT = 180  # sshd can answer before the driver does.
 
@@ -45,9 +44,7 @@ def converge(changes: Changes, split: str, verify: bool) -> None:
 
 
 def _verify(split: str) -> None:
-    deadline = time.monotonic() + DRIVER_WAIT
-    while (reported := cpu_split.reported()) is None and time.monotonic() < deadline:
-        time.sleep(2)
+    reported = poll(cpu_split.reported, DRIVER_WAIT, pause=2)
     if reported != split:
         raise ProvisionError(
             f"After the reboot, npu-smi reports {reported or 'nothing'} for the cores, and not {split}.",

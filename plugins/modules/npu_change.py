@@ -95,7 +95,7 @@ def _finish(changes: Changes, timeout: int, *, give_up: bool) -> dict[str, str]:
         return {}
     if give_up:
         hdk_change.close()
-    replies = own_services.prove((each for each in own_services.find() if each.unit in change["serving"]), timeout)
+    replies = {each.unit: each.prove(timeout) for each in own_services.find() if each.unit in change["serving"]}
     hdk_change.close()
     return replies
 

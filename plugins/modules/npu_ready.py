@@ -43,29 +43,26 @@ ready:
   type: bool
 """
 
-import time
 from typing import Any
 
 from ..module_utils import hdk, pending
 from ..module_utils.changes import Changes, run_module
 from ..module_utils.detached import Job
 from ..module_utils.errors import ProvisionError
+from ..module_utils.polling import attempts
 
 
 def wait(changes: Changes, chips: int, on_board: bool, lacks_nodes: list[str], timeout: int) -> dict[str, Any]:
     Job(hdk.JOB, timeout).join()
-    deadline = time.monotonic() + timeout
-    while reason := hdk.why_not_ready(chips, on_board=on_board, lacks_nodes=lacks_nodes):
-        if changes.check_mode or pending.reboot_for("driver").owed:
-            return {"ready": False}
-        if time.monotonic() > deadline:
-            raise ProvisionError(
-                f"The NPUs have not come up after {timeout} s. {reason}",
-                f"Read `dmesg` and {hdk.INSTALL_LOG}. A chip that stays away after a cold start needs service. "
-                "On a slow host, raise npu_driver_wait, or rollout_timeout for reboot.yml.",
-            )
-        time.sleep(2)
-    return {"ready": True}
+    for _ in attempts(timeout, pause=2):
+        reason = hdk.why_not_ready(chips, on_board=on_board, lacks_nodes=lacks_nodes)
+        if not reason or changes.check_mode or pending.reboot_for("driver").owed:
+            return {"ready": not reason}
+    raise ProvisionError(
+        f"The NPUs have not come up after {timeout} s. {reason}",
+        f"Read `dmesg` and {hdk.INSTALL_LOG}. A chip that stays away after a cold start needs service. "
+        "On a slow host, raise npu_driver_wait, or rollout_timeout for reboot.yml.",
+    )
 
 
 def main() -> None:

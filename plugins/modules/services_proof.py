@@ -36,7 +36,7 @@ from ..module_utils.changes import Changes, run_module
 
 
 def prove(_: Changes, timeout: int) -> dict[str, Any]:
-    return {"replies": own_services.prove((each for each in own_services.find() if each.starts_at_boot), timeout)}
+    return {"replies": {each.unit: each.prove(timeout) for each in own_services.find() if each.starts_at_boot}}
 
 
 def main() -> None:
