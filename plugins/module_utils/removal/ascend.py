@@ -7,7 +7,7 @@ import platform
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from .. import apt, cann, cann_environment, dnf, hdk, hdk_change, hdk_flaws, ledger, npu_exporter
+from .. import apt, cann, cann_environment, card_holders, dnf, hdk, hdk_change, hdk_flaws, ledger, npu_exporter
 from ..command import tail
 from ..detached import Job
 from ..errors import ProvisionError
@@ -15,7 +15,7 @@ from ..files import read_pairs, read_text, write_text
 from ..inspection.driver_state import is_loaded
 from ..inspection.system import read_board
 from . import users
-from .survey import Survey
+from .survey import Survey, preview
 
 _PATIENCE = 3600
 
@@ -52,7 +52,7 @@ def driver(survey: Survey) -> None:
     if ours:
         survey.needed_by += users.staying_services(survey, "vllm")
         survey.needed_by += users.staying_services(survey, "llama_cpp", str(cann.ENVIRONMENT_FILE))
-        survey.needed_by += users.on_the_cards()
+        survey.needed_by += card_holders.others_now()
         if npu_exporter.unit_file().exists() and not survey.is_going("npu_exporter"):
             survey.needed_by.append("npu-exporter (the component npu_exporter)")
         survey.lasting.append("The chips keep the firmware that was flashed.")
@@ -62,11 +62,17 @@ def driver(survey: Survey) -> None:
         script = ["bash", str(hdk.folder(name) / "script/uninstall.sh"), "--quiet"]
         command = ["rpm", "-e", "--allmatches", rpm] if rpm else script
         _uninstall(survey, _title(name), hdk.JOB, command, partial(_has, name))
+    release_kernel = partial(apt.hold_kernel if apt.is_native() else dnf.hold_kernel, held=False)
     if "driver" in ours or "driver" not in present:
         survey.delete(hdk_change.RECORD, *map(hdk_flaws.underway_mark, ("driver", "firmware")))
         if is_loaded() and read_board()["driver"] is None:  # A board's driver is part of its image.
             survey.reboot_for.append("the driver's modules to leave the kernel")
-    survey.converge(partial(apt.hold_kernel if apt.is_native() else dnf.hold_kernel, held=False))
+        survey.converge(release_kernel)
+    elif preview(release_kernel):
+        survey.stays.append(
+            "The hold on the kernel, since a new kernel would boot without the driver that stays. "
+            "site.yml releases it with npu_driver_hold_kernel: false."
+        )
     survey.delete_brought_by("npu_driver")
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from .. import hccn_conf
+from .. import card_holders, hccn_conf
 from ..files import write_text
 from ..hccn_change import CLAIM
 from . import users
@@ -24,6 +24,6 @@ def hccn(survey: Survey) -> None:
             survey.stays.append(f"The port of chip {chip}, which has been set by hand since.")
     if restored != text:
         survey.step(f"put back the earlier ports in {hccn_conf.FILE}", partial(write_text, hccn_conf.FILE, restored))
-        survey.needed_by += users.staying_services(survey, "vllm", "HCCL_IF_IP") + users.on_the_cards()
+        survey.needed_by += users.staying_services(survey, "vllm", "HCCL_IF_IP") + card_holders.others_now()
         survey.reboot_for.append("the RoCE ports to be as before")
     survey.forget(settings=[CLAIM])

@@ -57,10 +57,9 @@ class Survey:
         self.steps.append(Step([action], take))
 
     def converge(self, work: Callable[[Changes], object]) -> None:
-        """A step of code that the roles use too. Its check mode says what it would do."""
-        work(preview := Changes(check_mode=True))
-        if preview.actions:
-            self.steps.append(Step(preview.actions, lambda: work(Changes())))
+        """A step of code that the roles use too."""
+        if actions := preview(work):
+            self.steps.append(Step(actions, lambda: work(Changes())))
 
     def stop_jobs(self, pattern: str) -> None:
         """For builds and downloads, whose results would only be deleted."""
@@ -136,6 +135,12 @@ class Survey:
         else:
             return True
         return False
+
+
+def preview(work: Callable[[Changes], object]) -> list[str]:
+    """What it would do, as its check mode says."""
+    work(changes := Changes(check_mode=True))
+    return changes.actions
 
 
 def _overlaps(path: Path, model: Path) -> bool:

@@ -12,7 +12,6 @@ from .. import docker, llama_server, llama_unit, rdk_server, rdk_unit, systemd, 
 from ..command import run
 from ..files import read_text
 from ..inspection import processes
-from ..inspection.npu import other_processes
 from .survey import Survey
 
 
@@ -26,17 +25,6 @@ def staying_services(survey: Survey, engine: str, mentioning: str = "") -> list[
 def other_containers(*, stopped_too: bool = False) -> list[str]:
     names = run([*docker.CLI, "container", "ls", "--quiet", "--all"]).stdout.split() if stopped_too else None
     return [f"the container {each['name']}" for each in docker.containers(names) if not each["service"]]
-
-
-def on_the_cards() -> list[str]:
-    """Other people's."""
-    mapped = (each["name"] for each in docker.containers() if each["uses_npu"] and not each["service"])
-    holders = other_processes()
-    containers = {*mapped, *(each["container"] for each in holders if each["container"])}
-    return [
-        *(f"the container {name}" for name in containers),
-        *(_process(each["name"], each["pid"]) for each in holders if not each["container"]),
-    ]
 
 
 def of_paths(targets: Collection[Path]) -> list[str]:
@@ -55,7 +43,7 @@ def of_paths(targets: Collection[Path]) -> list[str]:
         # In a container the same paths name the image's files.
         is_others = process.has_host_root and not process.is_own
         if is_others and any(not wanted.isdisjoint([path, *path.parents]) for path in process.files):
-            found.append(_process(process.name, process.pid))
+            found.append(f"the process {process.name} (PID {process.pid})")
     return found
 
 
@@ -66,7 +54,3 @@ def _settings(engine: str) -> list[tuple[str, Path]]:
     if engine == "llama_cpp":
         return [(name, systemd.UNIT_FOLDER / llama_unit.unit_name(name)) for name in llama_server.existing_services()]
     return [(name, systemd.UNIT_FOLDER / rdk_unit.unit_name(name)) for name in rdk_server.existing_services()]
-
-
-def _process(name: str, pid: object) -> str:
-    return f"the process {name} (PID {pid})"

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+from ...module_utils import card_holders
 from .case import Case
 
 
@@ -12,16 +13,7 @@ def own(case: Case) -> list[str]:
 
 
 def others(case: Case) -> list[str]:
-    """Other people's containers and processes, which no run stops."""
-    containers = case.host["docker"]["containers"]
-    named = {each["name"] for each in containers if each["uses_npu"] and not each["service"]}
-    processes = []
-    for process in case.host["npu"]["processes"]:
-        if process["container"]:  # A privileged one has the cards without mapping any.
-            named.add(process["container"])
-        else:
-            processes.append(f"the process {process['name']} (PID {process['pid']})")
-    return [*(f"the container {name}" for name in sorted(named)), *processes]
+    return card_holders.others_among(case.host["docker"]["containers"], case.host["npu"]["processes"])
 
 
 def in_the_way(case: Case) -> tuple[str, str] | None:

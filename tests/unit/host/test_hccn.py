@@ -2,6 +2,7 @@
 
 import pytest
 from ansible_collections.npuops.provision.plugins.module_utils import (
+    card_holders,
     hccn,
     hccn_change,
     hccn_conf,
@@ -14,7 +15,6 @@ from ansible_collections.npuops.provision.plugins.module_utils.changes import Ch
 from ansible_collections.npuops.provision.plugins.module_utils.command import TIMED_OUT, Result
 from ansible_collections.npuops.provision.plugins.module_utils.errors import ProvisionError
 from ansible_collections.npuops.provision.plugins.module_utils.hccn_tool import HccnTool
-from ansible_collections.npuops.provision.plugins.module_utils.removal import users
 from ansible_collections.npuops.provision.plugins.module_utils.removal.survey import Request
 from ansible_collections.npuops.provision.plugins.modules import hccn_ping
 
@@ -47,7 +47,7 @@ def sets(tool, tmp_path, monkeypatch):  # noqa: F811
     monkeypatch.setattr(hdk, "card_nodes", lambda: [4, 5])
     monkeypatch.setattr(hccn_conf, "FILE", tmp_path / "hccn.conf")
     monkeypatch.setattr(ledger, "FILE", tmp_path / "ledger.json")
-    monkeypatch.setattr(users, "on_the_cards", list)
+    monkeypatch.setattr(card_holders, "others_now", list)
     return made
 
 

@@ -4,10 +4,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from ansible_collections.npuops.provision.plugins.module_utils import docker_edits, ledger, removal
+from ansible_collections.npuops.provision.plugins.module_utils import apt, dnf, docker_edits, ledger, removal
 from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes
 from ansible_collections.npuops.provision.plugins.module_utils.errors import ProvisionError
-from ansible_collections.npuops.provision.plugins.module_utils.removal import paths, tunnel, users
+from ansible_collections.npuops.provision.plugins.module_utils.removal import ascend, paths, tunnel, users
 from ansible_collections.npuops.provision.plugins.module_utils.removal.survey import Request, Survey
 from ansible_collections.npuops.provision.plugins.modules import _remove_step
 from ansible_collections.npuops.provision.plugins.plugin_utils import removal_report
@@ -152,6 +152,34 @@ def test_a_package_is_ours_only_if_a_run_was_its_first_installer(installs, prese
     for found, version in installs:
         ledger.claim_package("driver", found, version)
     assert ledger.owns_package(ledger.read(), "driver", present) == is_ours
+
+
+@pytest.mark.parametrize("manager", [apt, dnf])
+@pytest.mark.parametrize(
+    ("driver", "is_held", "is_released", "is_listed"),
+    [
+        ("ours", True, True, False),
+        (None, True, True, False),
+        ("theirs", True, False, True),
+        ("theirs", False, False, False),
+    ],
+)
+def test_the_kernel_stays_held_for_a_driver_that_stays(
+    data, monkeypatch, manager, driver, is_held, is_released, is_listed
+):
+    monkeypatch.setattr(apt, "is_native", lambda: manager is apt)
+    monkeypatch.setattr(apt, "KERNEL_HOLD", {data / "preferences": "a pin"})
+    monkeypatch.setattr(dnf, "CONFIG", data / "dnf.conf")
+    monkeypatch.setattr(ascend, "_has", lambda name: name == "driver" and driver is not None)
+    monkeypatch.setattr(ascend.hdk, "installed_version", lambda _: "1.0")
+    monkeypatch.setattr(ascend.hdk, "installed_rpm", lambda _: None)
+    monkeypatch.setattr(ascend.card_holders, "others_now", list)
+    manager.hold_kernel(Changes(), is_held)
+    ledger.claim_package("driver", "0.9" if driver == "theirs" else None, "1.0")
+    ascend.driver(survey := Survey("npu_driver", Request(removal.expand(["all"]), str(data)), ledger.read()))
+    report = survey.report()
+    assert any(each.startswith("release the kernel") for each in report["actions"]) == is_released
+    assert any("npu_driver_hold_kernel: false" in each for each in report["stays"]) == is_listed
 
 
 @pytest.mark.parametrize("text", ["", "[]", '{"format": 2}', '{"format": 1, "files": []}'])
