@@ -14,18 +14,23 @@ options:
   state:
     description:
       - V(begun) writes the record unless there is one, and stops the services that use the cards.
+      - V(going_back) does the same, unless other people's containers or processes hold the cards. It then stops
+        nothing, and fails if the driver of O(restores) would have to be installed.
       - V(resumed) only starts them, for a service whose other hosts must start too before it can answer.
       - V(proved) starts them, has those on record answer a completion, and only then deletes the record. It does
         nothing while the driver waits for a reboot.
       - V(given_up) does the same but deletes the record first, so that a later run can mend a service that fails.
     type: str
-    choices: [begun, resumed, proved, given_up]
+    choices: [begun, going_back, resumed, proved, given_up]
     required: true
   serving:
     description: For V(begun), units that served until another of their hosts was stopped for the same change.
     type: list
     elements: str
     default: []
+  restores:
+    description: For V(going_back), the version of the driver that is to be put back, if any.
+    type: str
   resume_after:
     description: Seconds with no installer running after which the host starts the stopped services by itself.
     type: int
@@ -51,26 +56,45 @@ reboot_required:
   description: Whether a driver or firmware on this host waits for a reboot.
   returned: success
   type: bool
+held_by:
+  description: Other people's containers and processes that V(going_back) found on the cards.
+  returned: success
+  type: list
+  elements: str
 """
 
 from typing import Any
 
-from ..module_utils import hdk, hdk_change, own_services, pause, pending
+from ..module_utils import card_holders, hdk, hdk_change, hdk_flaws, own_services, pause, pending
 from ..module_utils.changes import Changes, run_module
 from ..module_utils.detached import Job
+from ..module_utils.errors import ProvisionError
 
 
-def converge(changes: Changes, state: str, serving: list[str], resume_after: int, timeout: int) -> dict[str, Any]:
+def converge(
+    changes: Changes, state: str, serving: list[str], resume_after: int, timeout: int, restores: str | None = None
+) -> dict[str, Any]:
     job = Job(hdk.JOB, timeout)
     job.join()
     replies = {}
-    if state == "begun":
+    held_by = card_holders.others_now() if state == "going_back" else []
+    if held_by:
+        _require_no_install(restores, held_by)
+    elif state in ("begun", "going_back"):
         _begin(changes, job, serving, resume_after)
     elif not pending.reboot_for("driver").owed:
         if (units := pause.paused()) and changes.do(f"resume {', '.join(units)}"):
             pause.end()
         replies = {} if state == "resumed" else _finish(changes, timeout, give_up=state == "given_up")
-    return {"replies": replies, "reboot_required": bool(pending.reboot_reasons())}
+    return {"replies": replies, "reboot_required": bool(pending.reboot_reasons()), "held_by": held_by}
+
+
+def _require_no_install(driver: str | None, held_by: list[str]) -> None:
+    if driver and not hdk_flaws.is_whole("driver", driver):
+        raise ProvisionError(
+            f"Driver {driver} cannot be put back while these hold the cards: {', '.join(held_by)}.",
+            "Stop them, which this collection never does, and run again.",
+        )
 
 
 def _begin(changes: Changes, job: Job, serving: list[str], resume_after: int) -> None:
@@ -103,8 +127,9 @@ def _finish(changes: Changes, timeout: int, *, give_up: bool) -> dict[str, str]:
 def main() -> None:
     run_module(
         converge,
-        state={"type": "str", "choices": ["begun", "resumed", "proved", "given_up"], "required": True},
+        state={"type": "str", "choices": ["begun", "going_back", "resumed", "proved", "given_up"], "required": True},
         serving={"type": "list", "elements": "str", "default": []},
+        restores={"type": "str"},
         resume_after={"type": "int", "default": 600},
         timeout={"type": "int", "default": 3600},
     )

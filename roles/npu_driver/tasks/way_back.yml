@@ -9,9 +9,10 @@
     - name: Put the previous driver back
       when: __npu_driver_plan.can_restore
       block:
-        - name: Stop the services that use the cards
+        - name: Stop the services that use the cards, unless other people's work has them too
           npuops.provision.npu_change:
-            state: begun
+            state: going_back
+            restores: "{{ __npu_driver_plan.way_back[0].version | default(omit) }}"
             resume_after: "{{ npu_driver_resume_after }}"
           register: __npu_driver_paused
 
@@ -20,6 +21,7 @@
           vars:
             __npu_driver_packages: "{{ __npu_driver_plan.way_back }}"
             __npu_driver_reboot_owed: "{{ __npu_driver_paused.reboot_required }}"
+          when: __npu_driver_paused.held_by | length == 0
 
     - name: Start every member of a shared service before any is waited for
       npuops.provision.npu_change:

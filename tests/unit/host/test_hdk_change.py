@@ -4,11 +4,18 @@ import os
 import subprocess
 
 import pytest
-from ansible_collections.npuops.provision.plugins.module_utils import hdk, hdk_change, hdk_flaws, hdk_installer, pause
+from ansible_collections.npuops.provision.plugins.module_utils import (
+    card_holders,
+    hdk,
+    hdk_change,
+    hdk_flaws,
+    hdk_installer,
+    pause,
+)
 from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes
 from ansible_collections.npuops.provision.plugins.module_utils.errors import ProvisionError
 from ansible_collections.npuops.provision.plugins.module_utils.files import write_text
-from ansible_collections.npuops.provision.plugins.module_utils.own_services import option
+from ansible_collections.npuops.provision.plugins.module_utils.own_services import OwnService, option
 from ansible_collections.npuops.provision.plugins.modules import npu_change
 
 
@@ -122,3 +129,55 @@ def test_a_rerun_keeps_the_way_back_of_the_run_that_was_cut(root, monkeypatch):
     monkeypatch.setattr(npu_change.hdk, "installed_rpm", lambda _: None)
     npu_change.converge(Changes(), "begun", [], 600, 1)
     assert hdk_change.read() == first
+
+
+@pytest.fixture
+def paused(root, monkeypatch):
+    """The units that get paused, on a host with one service, and with a container of its own on the cards."""
+    units = []
+    hdk_change.write({"previous": "25.5.1", "was_rpm": True, "serving": ["a.service"]})
+    monkeypatch.setattr(npu_change.own_services, "find", lambda: [OwnService("a.service")])
+    monkeypatch.setattr(npu_change.Job, "join", lambda _: None)
+    monkeypatch.setattr(pause, "begin", lambda services, *_: units.extend(each.unit for each in services))
+    put_on_cards(monkeypatch)
+    return units
+
+
+def put_on_cards(monkeypatch, containers=(), processes=()):
+    own = {"name": "npuops-vllm-a", "uses_npu": True, "service": "vllm/a"}
+    monkeypatch.setattr(card_holders.docker, "containers", lambda: [own, *containers])
+    monkeypatch.setattr(card_holders, "other_processes", lambda: list(processes))
+
+
+def go_back(restores):
+    return npu_change.converge(Changes(), "going_back", [], 600, 1, restores)["held_by"]
+
+
+TRAINING = {"name": "train", "uses_npu": True, "service": None}
+
+
+def test_the_way_back_minds_neither_our_containers_nor_those_without_cards(paused, monkeypatch):
+    put_on_cards(monkeypatch, [{**TRAINING, "uses_npu": False}])
+    assert (go_back("25.5.1"), paused) == ([], ["a.service"])
+
+
+@pytest.mark.parametrize(
+    ("containers", "processes", "named"),
+    [
+        ([TRAINING], [], "the container train"),
+        ([], [{"pid": 7, "name": "python", "container": "privileged"}], "the container privileged"),
+        ([], [{"pid": 7, "name": "python", "container": None}], "the process python (PID 7)"),
+    ],
+)
+def test_no_driver_is_put_back_under_other_peoples_work(paused, monkeypatch, containers, processes, named):
+    put_on_cards(monkeypatch, containers, processes)
+    with pytest.raises(ProvisionError) as refusal:
+        go_back("25.5.1")
+    assert refusal.value.cause == f"Driver 25.5.1 cannot be put back while these hold the cards: {named}."
+    assert (paused, hdk_change.read()["previous"]) == ([], "25.5.1")
+
+
+@pytest.mark.parametrize("restores", ["25.5.2", None])
+def test_other_peoples_work_keeps_no_service_off_a_driver_that_is_still_whole(paused, monkeypatch, restores):
+    put_on_cards(monkeypatch, [TRAINING])
+    assert (go_back(restores), paused) == (["the container train"], [])
