@@ -4,7 +4,6 @@
 folder, and the variables of inventories/example. Its methods each change one thing about that.
 """
 
-import hashlib
 import json
 import shutil
 from pathlib import Path
@@ -21,142 +20,46 @@ from ansible_collections.npuops.provision.plugins.plugin_utils.plan import make_
 from ansible_collections.npuops.provision.plugins.plugin_utils.plan.case import Case
 from ansible_collections.npuops.provision.plugins.plugin_utils.settings import ROLES, UNSET, read_settings
 
-from tests.unit import builders, model_files
+from tests.unit import model_files
 from tests.unit.gguf_files import gguf
-from tests.unit.plan.cann_facts import INSTALLED_CANN, NO_CANN
+from tests.unit.plan.cann_facts import INSTALLED_CANN
+from tests.unit.plan.reference_files import (
+    ARCHIVE,
+    COMPOSE,
+    DOCKER,
+    DRIVER_RPM,
+    DRIVER_RUN,
+    FIRMWARE_RPM,
+    FIRMWARE_RUN,
+    IMAGE,
+    ISO,
+    MODEL,
+    MODEL_FILES,
+    SOURCE,
+    image_archive,
+    iso,
+    source_archive,
+    whole_file,
+)
+from tests.unit.plan.reference_host import (
+    DATA,
+    DRIVE,
+    DRIVER_PATHS,
+    GIB,
+    JAMMY,
+    SP3,
+    SP3_UPDATED,
+    SP4,
+    TOOLS,
+    _bare_host,
+    disc,
+    offers,
+)
+
+# Tests take all that they need of the reference from here.
+__all__ = ["ISO", "SP3", "SP3_UPDATED", "SP4", "image_archive", "iso", "offers"]
 
 EXAMPLE = Path(__file__).parents[3] / "inventories/example/host_vars/a800.yml"
-GIB = 2**30
-SP3 = "6.6.0-132.0.0.111.oe2403sp3.aarch64"
-SP3_UPDATED = "6.6.0-144.0.0.130.oe2403sp3.aarch64"
-SP4 = "6.6.0-159.0.0.140.oe2403sp4.aarch64"
-JAMMY = "5.15.0-119-generic"
-DATA = "/home/npuops"
-DRIVE = "/dev/sr0"
-
-DRIVER_RPM = "Ascend-hdk-910b-npu-driver-25.5.2-1.aarch64.rpm"
-DRIVER_RUN = "Ascend-hdk-910b-npu-driver_25.5.2_linux-aarch64.run"
-FIRMWARE_RPM = "Ascend-hdk-910b-npu-firmware-7.8.0.7.220-1.noarch.rpm"
-FIRMWARE_RUN = "Ascend-hdk-910b-npu-firmware_7.8.0.7.220.run"
-DOCKER = "docker-27.5.1.tgz"
-COMPOSE = "docker-compose-linux-aarch64"
-ISO = "openEuler-24.03-LTS-SP3-aarch64-dvd.iso"
-ARCHIVE = "vllm-ascend-v0.18.0-aarch64.tar"
-IMAGE = "quay.io/ascend/vllm-ascend:v0.18.0"
-SOURCE = "llama.cpp-b1.tar.gz"
-MODEL = "Qwen3.6-35B-A3B"
-MODEL_FILES = model_files.files(model_files.QWEN36_35B)
-
-TOOLS = ["gcc", "gcc-c++", "make", "tar", "iptables"]  # What a minimal system lacks, beside the headers.
-DRIVER_PATHS = {
-    "/usr/local/dcmi": "folder",
-    "/usr/local/Ascend/driver/tools/hccn_tool": "file",
-    "/usr/local/bin/npu-smi": "file",
-    "/usr/local/Ascend/driver/lib64": "folder",
-    "/usr/local/Ascend/driver/version.info": "file",
-    "/etc/ascend_install.info": "file",
-    "/etc/hccn.conf": "file",
-}
-
-
-def offers(kernel=SP3, names=(*TOOLS, "htop")):
-    """The package files of a disc or mirror."""
-    headers = [f"kernel-devel-{kernel}.rpm", f"kernel-headers-{kernel}.rpm"]
-    return [*(f"{name}-1.0-1.oe2403sp3.aarch64.rpm" for name in names), *headers]
-
-
-def disc(**changes):
-    return {"error": None, "release": "24.03-LTS-SP3", "arch": "aarch64", "key": "KEY", "offers": offers(), **changes}
-
-
-def iso(release="24.03-LTS-SP3"):
-    tree = {"Packages": dict.fromkeys(offers(), b""), "repodata": {"repomd.xml": b""}, "RPM-GPG-KEY-openEuler": b""}
-    return builders.iso(tree, f"openEuler-{release}-aarch64")
-
-
-def image_archive(tag=IMAGE, build="a", arch="arm64"):
-    """Archives with the same `build` hold the same layers."""
-    config = json.dumps({"architecture": arch, "rootfs": {"diff_ids": [f"sha256:{build}"]}}).encode()
-    name = f"{hashlib.sha256(config).hexdigest()}.json"
-    manifest = [{"Config": name, "RepoTags": [tag] if tag else None, "Layers": ["layer.tar"]}]
-    return builders.tar({"layer.tar": b"l" * 5000, name: config, "manifest.json": json.dumps(manifest).encode()})
-
-
-def source_archive(version=b"1"):
-    return builders.tgz({"llama.cpp/CMakeLists.txt": version, "llama.cpp/ggml/CMakeLists.txt": b""})
-
-
-def _whole(name):
-    if name.endswith(".rpm"):
-        return builders.rpm("noarch" if "noarch" in name else "aarch64")
-    if name.endswith(".tgz"):
-        return builders.tgz({"docker/dockerd": builders.elf()})
-    makers = {".run": lambda: b"#!/bin/bash\n", ".iso": iso, ".tar": image_archive}
-    return makers.get(Path(name).suffix, builders.elf)()
-
-
-def _bare_host():
-    return {
-        "system": {
-            "id": "openEuler",
-            "name": "openEuler 24.03 (LTS-SP3)",
-            "release": "24.03-LTS-SP3",
-            "arch": "aarch64",
-            "memory": 512 * GIB,
-            "memory_available": 500 * GIB,
-            "virtual": False,
-            "dnf": True,
-            "apt": False,
-            "firewalld": True,
-            "ufw": False,
-            "apparmor": False,
-            "listening_ports": [22],
-        },
-        "board": dict.fromkeys(["soc", "id", "model", "driver"]),
-        "kernel": {
-            "running": SP3,
-            "next_boot": SP3,
-            "installed": [SP3],
-            "has_headers": False,
-            "compiler": None,
-            "signed_modules_only": False,
-        },
-        "npu": {
-            **dict.fromkeys(["driver", "firmware", "running_firmware"]),
-            **{key: [] for key in ("pci", "built_for", "nodes", "chips", "health_codes", "reboot_reasons")},
-            **{"installing": False, "cut": [], "flaws": [], "change": None, "processes": []},
-            "driver_is_rpm": False,
-            "error": "npu-smi is not installed.",
-        },
-        "packages": {"missing": [], "discs": {DRIVE: disc()}, "configured_disc": None, "mirrors_offer": None},
-        "docker": {
-            **dict.fromkeys(["daemon", "client", "version", "package", "other_containerd", "unit", "daemon_flags"]),
-            **dict.fromkeys(["config_error", "storage_driver", "root_bytes", "compose"]),
-            **dict.fromkeys(["static_files_whole", "unit_is_ours", "unit_active", "answers"], False),
-            **dict.fromkeys(["restart_owed", "selinux", "snap"], False),
-            **{key: [] for key in ("roots_with_data", "foreign_in_wanted_root", "images", "containers")},
-            "root": "/var/lib/docker",
-            "ascend_runtime": {"version": None, "is_whole": False, "is_default": False},
-        },
-        "cann": dict(NO_CANN),
-        "hccn": None,
-        "llama_cpp": {
-            "cpu": "a-cpu",
-            "builds": {},
-            "current": None,
-            "has_services": False,
-            "running": [],
-            "ggufs": {},
-        },
-        "storage": {
-            "data_dir": DATA,
-            **{key: {} for key in ("space", "stored", "delivered", "downloaded", "folders", "kinds")},
-            "superseded": [],
-        },
-        "npu_exporter": None,
-        **dict.fromkeys(["ascend_blas", "cloudflared", "edge_board", "om_models", "own_services", "rdk_llm"]),
-        "vllm_groups": None,
-    }
 
 
 class Site:
@@ -201,7 +104,7 @@ class Site:
 
     def add(self, *names):
         for name in names:
-            self.write(name, _whole(name))
+            self.write(name, whole_file(name))
         return self
 
     def write(self, name, content):
@@ -216,7 +119,7 @@ class Site:
         return self
 
     def cut(self, name):
-        whole = _whole(name)
+        whole = whole_file(name)
         return self.write(name, whole[: min(len(whole) // 2, 3000)])
 
     def remove(self, *names):
