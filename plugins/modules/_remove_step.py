@@ -6,7 +6,7 @@ DOCUMENTATION = """
 module: _remove_step
 short_description: The host's side of a removal
 author: The npuops.provision contributors
-extends_documentation_fragment: npuops.provision.changes
+extends_documentation_fragment: [npuops.provision.changes, npuops.provision.removal]
 description:
   - Internal. Use M(npuops.provision.remove).
 options:
@@ -15,23 +15,6 @@ options:
     type: str
     choices: [survey, remove]
     required: true
-  components:
-    description: What to remove, in order.
-    type: list
-    elements: str
-    required: true
-  allow_lockout:
-    description: Remove the tunnel even if the run came in by it.
-    type: bool
-    default: false
-  data_dir:
-    description: A data folder to look in, beside those in the ledger of the host.
-    type: str
-  spared:
-    description: Paths on the host that stay, whoever brought them.
-    type: list
-    elements: str
-    default: []
 """
 
 EXAMPLES = """

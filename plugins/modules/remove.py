@@ -6,32 +6,15 @@ DOCUMENTATION = """
 module: remove
 short_description: Take the collection's work off a host
 author: The npuops.provision contributors
-extends_documentation_fragment: npuops.provision.changes
+extends_documentation_fragment: [npuops.provision.changes, npuops.provision.removal]
 description:
   - Prints what goes, what stays, what cannot be undone and what needs a reboot.
   - Removes nothing if something that stays needs one of the components.
 options:
-  components:
-    description: What to remove, as in the C(remove_components) of the role C(remove).
-    type: list
-    elements: str
-    required: true
   confirm:
     description: Without this, the task fails after it has listed what would go.
     type: bool
     default: false
-  allow_lockout:
-    description: Remove the tunnel even if the run came in by it.
-    type: bool
-    default: false
-  data_dir:
-    description: A data folder to look in, beside those in the ledger of the host.
-    type: str
-  spared:
-    description: Paths on the host that stay, whoever brought them.
-    type: list
-    elements: str
-    default: []
 """
 
 EXAMPLES = """

@@ -65,12 +65,20 @@ def rules(options):
     return {name: {key: option[key] for key in keys if key in option} for name, option in options.items()}
 
 
+def documented_options(documentation):
+    options, fragments = documentation["options"], documentation.get("extends_documentation_fragment", [])
+    for name in [fragments] if isinstance(fragments, str) else fragments:
+        fragment = importlib.import_module(f"{PACKAGE}.doc_fragments.{name.rpartition('.')[2]}").ModuleDocFragment
+        options = {**yaml.safe_load(fragment.DOCUMENTATION)["options"], **options}
+    return options
+
+
 @pytest.mark.parametrize("name", names("plugins/modules/*.py"))
 def test_documentation_agrees_with_the_argument_spec(name, monkeypatch):
     documentation = yaml.safe_load(importlib.import_module(f"{PACKAGE}.modules.{name}").DOCUMENTATION)
     spec = argument_spec(name, monkeypatch)
     assert documentation["module"] == name
-    assert rules(documentation["options"]) == rules(spec)
+    assert rules(documented_options(documentation)) == rules(spec)
     assert all(option.get("no_log") for key, option in spec.items() if "api_key" in key)
 
 
