@@ -88,12 +88,6 @@ class Edge:
         """Replace the secret. Connectors that have the old one keep their connections, but cannot make new ones."""
         return self._add(Tunnel(tunnel.id), [])
 
-    def revoke(self, tunnel: Tunnel) -> Tunnel:
-        """Replace the secret, and drop the tunnel's connectors."""
-        renewed = self.rotate(tunnel)
-        self._call(evict=tunnel.id)
-        return renewed
-
     def set_remote_rules(self, tunnel: Tunnel, rules: Sequence[Mapping[str, Any]] | None) -> None:
         """Manage the tunnel remotely. Even an empty list overrides a connector's own rules.
 

@@ -96,7 +96,7 @@ class Server:
                 self._state["faults"] = sorted({*self._state["faults"], name} - (set() if on else {name}))
             self._save()
             for connector in list(self._connectors):
-                if self._blocks(connector.details["protocol"]) or connector.details["tunnel"] == change.get("evict"):
+                if self._blocks(connector.details["protocol"]):
                     self._connectors.remove(connector)
                     wire.cut(connector.control)
                 else:

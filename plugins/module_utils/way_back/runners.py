@@ -66,8 +66,7 @@ class InUnit:
         return supervised.Unit(self._unit).log_end()
 
     def stop(self) -> None:
-        if systemd.is_busy(self._unit) and self._changes.do(f"stop {self._unit}"):
-            systemd.systemctl("stop", self._unit)
+        systemd.stop(self._changes, self._unit)
 
     def remove(self) -> None:
         if self._changes.do(f"remove {self._unit}"):

@@ -13,7 +13,8 @@ from . import chip_layers, driver_layers, endpoint_layer, roce_layer, service_la
 from .chart import Chart, Note
 from .record import BROKEN, WARNING, Chip, Diagnosis, Finding, Holder, Layer, Service
 
-_JUDGES: dict[str, Callable[[Chart], Note]] = {
+# Each rests on those before it.
+LAYERS: dict[str, Callable[[Chart], Note]] = {
     "pci": driver_layers.pci,
     "kernel": driver_layers.running_kernel,
     "module": driver_layers.module,
@@ -39,7 +40,7 @@ def diagnose(seen: examination.Examination, knowledge: Knowledge, intent: Intent
     chart.intent = intent or chart.intent
     layers: list[Layer] = []
     findings: list[Finding] = []
-    for name, judge in _JUDGES.items():
+    for name, judge in LAYERS.items():
         chart.case.findings = Findings()
         note = judge(chart)
         found, blocking = list(chart.findings), chart.findings.blocking

@@ -7,9 +7,6 @@ from typing import TypedDict
 
 from ...module_utils.hccn import Port
 
-# Each rests on those before it.
-LAYERS = ("pci", "kernel", "module", "nodes", "npu-smi", "firmware", "roce", "cann", "docker", "container", "endpoint")
-
 OK = "ok"
 WARNING = "warning"
 BROKEN = "broken"

@@ -2,7 +2,7 @@
 
 import pytest
 from ansible_collections.npuops.provision.plugins.module_utils.inspection.driver_state import last_failure
-from ansible_collections.npuops.provision.plugins.plugin_utils.doctor.record import LAYERS
+from ansible_collections.npuops.provision.plugins.plugin_utils.doctor.diagnosis import LAYERS
 
 from tests.unit.doctor.patients import DENIED, Patient
 from tests.unit.plan.hosts import SP3, SP3_UPDATED, SP4
@@ -113,7 +113,7 @@ def test_a_fault_gives_its_finding_and_no_other(expected, change):
 
 def test_layers_above_a_dead_driver_are_unchecked_but_for_those_that_do_without():
     statuses = Patient().unloaded().statuses()
-    assert tuple(statuses) == LAYERS
+    assert " ".join(statuses) == "pci kernel module nodes npu-smi firmware roce cann docker container endpoint"
     unchecked = [name for name in LAYERS if statuses[name] == "unchecked"]
     assert unchecked == ["nodes", "npu-smi", "roce", "container", "endpoint"]
     assert (statuses["module"], statuses["docker"]) == ("broken", "ok")

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timezone
 
-from ansible_collections.npuops.provision.plugins.plugin_utils.doctor.record import LAYERS
+from ansible_collections.npuops.provision.plugins.plugin_utils.doctor.diagnosis import LAYERS
 from ansible_collections.npuops.provision.plugins.plugin_utils.doctor.report.fleet import make_report
 
 NOW = datetime(2026, 3, 1, 12, 30, tzinfo=timezone.utc)
