@@ -14,11 +14,13 @@ build_ignore:
   - .*
   - benchmarks
   - collections
-  - files/*
-  - inventories/lab
-  - inventories/lab-hardware
-  - inventories/lab-cluster
-  - inventories/lab-servers
+  # Without the folder, no bundle is made inside an installed collection, where the next install would delete it.
+  - files
+  # All inventories but the example, since an operator's hold secrets. These patterns have no way to say "except".
+  - inventories/[!e]*
+  - inventories/e[!x]*
+  - inventories/ex[!a]*
+  - inventories/example[!/]*
   - lab
   - molecule
   - reports
@@ -26,4 +28,4 @@ build_ignore:
   - tools
   - Makefile
   - pyproject.toml
-  - requirements*.txt
+  - requirements-dev.*
