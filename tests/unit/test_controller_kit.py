@@ -80,7 +80,7 @@ def test_a_damaged_wheel_is_replaced(bundle, index, tmp_path):
 
 
 def test_a_preview_writes_nothing(tmp_path):
-    assert len(ControllerKit(tmp_path, "arm64", ["3.11", "3.12.4"]).pending()) == 4
+    assert len(ControllerKit(tmp_path, "arm64", ["3.13", "3.14.4"]).pending()) == 4
     assert not any(tmp_path.iterdir())
 
 
@@ -91,8 +91,15 @@ def test_a_failure_of_pip_is_quoted(tmp_path, index):
 
 @pytest.mark.parametrize("python", ["3.10", 3.1, "3", "latest"])
 def test_a_python_that_cannot_run_ansible_is_refused(tmp_path, python):
-    with pytest.raises(ProvisionError, match=r"Name 3\.11 or later"):
+    with pytest.raises(ProvisionError, match=r"needs Python >=3\.1\d\. Name such a version"):
         ControllerKit(tmp_path, pythons=[python])
+
+
+def test_the_oldest_python_is_that_of_the_ansible_at_work(tmp_path, monkeypatch):
+    monkeypatch.setattr(f"{ControllerKit.__module__}.metadata", lambda _: {"Requires-Python": ">=3.13"})
+    assert ControllerKit(tmp_path, pythons=["3.13"]).pending()
+    with pytest.raises(ProvisionError, match=r"cannot run on Python 3\.12: .* needs Python >=3\.13"):
+        ControllerKit(tmp_path, pythons=["3.12"])
 
 
 def refusal(bundle, home, python):

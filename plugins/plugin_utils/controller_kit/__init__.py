@@ -9,11 +9,13 @@ import shlex
 import sys
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from importlib.metadata import metadata
 from importlib.metadata import version as installed_version
 from pathlib import Path
 
 from ansible.release import __version__ as ansible_version
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 
 from ...module_utils.architectures import uname_arch
 from ...module_utils.errors import ProvisionError
@@ -24,7 +26,6 @@ from .collection import Collection
 from .wheel_folder import WheelFolder
 
 KIT_FOLDER = "controller"
-OLDEST_PYTHON = (3, 11)  # That of ansible-core 2.19.
 _GLIBC = "2.28"  # The newest that the wheels may need.
 
 
@@ -104,10 +105,12 @@ class ControllerKit:
 
 
 def _checked_python(version: object) -> str:
-    match = re.fullmatch(r"(\d+)\.(\d+)(?:\.\d+)?", str(version))
-    if not match or (int(match[1]), int(match[2])) < OLDEST_PYTHON:
-        oldest = "{}.{}".format(*OLDEST_PYTHON)
+    """Each ansible-core has its own oldest Python, and the kit carries the one that runs now."""
+    needed = SpecifierSet(metadata("ansible-core")["Requires-Python"])
+    match = re.fullmatch(r"(\d+\.\d+)(?:\.\d+)?", str(version))
+    if not match or match[1] not in needed:
         raise ProvisionError(
-            f"A controller cannot run on Python {version}.", f'Name {oldest} or later, in the form "{oldest}".'
+            f"A controller cannot run on Python {version}: ansible-core {ansible_version} needs Python {needed}.",
+            'Name such a version in bundle_controller_pythons, in the form "{}.{}".'.format(*sys.version_info),
         )
-    return f"{match[1]}.{match[2]}"
+    return match[1]
