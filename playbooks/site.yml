@@ -24,26 +24,74 @@
         rollout: upgrade
       when: __rollout_turns is defined
       tags: [always]
-  roles:
-    - {role: npuops.provision.preflight, tags: [always, preflight]}
+  # Preflight checks all roles' variables against their specs at once, so Ansible need not do so role by role.
+  tasks:
+    - name: Check the host, and plan the work
+      ansible.builtin.import_role: {name: npuops.provision.preflight, rolespec_validate: false}
+      tags: [always, preflight]
+
     # First, so that a later failure leaves the host reachable.
-    - {role: npuops.provision.cloudflared, tags: [cloudflared]}
-    - {role: npuops.provision.edge_board, tags: [edge_board]}
-    - {role: npuops.provision.os_repo, tags: [os_repo]}
-    - {role: npuops.provision.toolchain, tags: [toolchain]}
-    - {role: npuops.provision.npu_driver, tags: [npu_driver]}
-    - {role: npuops.provision.hccn, tags: [hccn]}
-    - {role: npuops.provision.cann, tags: [cann]}
-    - {role: npuops.provision.docker_engine, tags: [docker_engine]}
-    - {role: npuops.provision.models, tags: [models]}
+    - name: Keep the tunnel up
+      ansible.builtin.import_role: {name: npuops.provision.cloudflared, rolespec_validate: false}
+      tags: [cloudflared]
+
+    - name: Keep a board reachable
+      ansible.builtin.import_role: {name: npuops.provision.edge_board, rolespec_validate: false}
+      tags: [edge_board]
+
+    - name: Offer packages without a network
+      ansible.builtin.import_role: {name: npuops.provision.os_repo, rolespec_validate: false}
+      tags: [os_repo]
+
+    - name: Install what builds the driver
+      ansible.builtin.import_role: {name: npuops.provision.toolchain, rolespec_validate: false}
+      tags: [toolchain]
+
+    - name: Bring the NPUs up
+      ansible.builtin.import_role: {name: npuops.provision.npu_driver, rolespec_validate: false}
+      tags: [npu_driver]
+
+    - name: Address the RoCE ports
+      ansible.builtin.import_role: {name: npuops.provision.hccn, rolespec_validate: false}
+      tags: [hccn]
+
+    - name: Install CANN
+      ansible.builtin.import_role: {name: npuops.provision.cann, rolespec_validate: false}
+      tags: [cann]
+
+    - name: Run Docker
+      ansible.builtin.import_role: {name: npuops.provision.docker_engine, rolespec_validate: false}
+      tags: [docker_engine]
+
+    - name: Bring the models
+      ansible.builtin.import_role: {name: npuops.provision.models, rolespec_validate: false}
+      tags: [models]
+
     # Before llama.cpp, because it takes memory from Linux.
-    - {role: npuops.provision.rdk_llm, tags: [rdk_llm]}
-    - {role: npuops.provision.om_models, tags: [om_models]}
-    - {role: npuops.provision.vllm, tags: [vllm]}
-    - {role: npuops.provision.ascend_blas, tags: [ascend_blas]}
-    - {role: npuops.provision.llama_cpp, tags: [llama_cpp]}
+    - name: Serve on the BPU
+      ansible.builtin.import_role: {name: npuops.provision.rdk_llm, rolespec_validate: false}
+      tags: [rdk_llm]
+
+    - name: Convert ONNX models
+      ansible.builtin.import_role: {name: npuops.provision.om_models, rolespec_validate: false}
+      tags: [om_models]
+
+    - name: Serve with vLLM
+      ansible.builtin.import_role: {name: npuops.provision.vllm, rolespec_validate: false}
+      tags: [vllm]
+
+    - name: Build ascend-blas
+      ansible.builtin.import_role: {name: npuops.provision.ascend_blas, rolespec_validate: false}
+      tags: [ascend_blas]
+
+    - name: Serve with llama.cpp
+      ansible.builtin.import_role: {name: npuops.provision.llama_cpp, rolespec_validate: false}
+      tags: [llama_cpp]
+
     # Last, so that its failure keeps no model from being served.
-    - {role: npuops.provision.npu_exporter, tags: [npu_exporter]}
+    - name: Export the NPUs' metrics
+      ansible.builtin.import_role: {name: npuops.provision.npu_exporter, rolespec_validate: false}
+      tags: [npu_exporter]
   post_tasks:
     # Tags may have left out the roles that prove them.
     - name: End this host's turn only once its services answer

@@ -212,6 +212,16 @@ class LlamaCpp(TypedDict):
     ggufs: dict[str, GgufFile]  # By the path that was asked about, or the folder of a delivered model.
 
 
+class InOrder(TypedDict):
+    """The small steps that have nothing to do."""
+
+    disc: str | None  # The one that is mounted, and a repository.
+    kernel_held: bool
+    kernel_free: bool
+    model_cache: bool
+    vllm_ports_closed: bool
+
+
 class HostFacts(TypedDict):
     system: System
     board: Board
@@ -222,6 +232,7 @@ class HostFacts(TypedDict):
     docker: Docker
     llama_cpp: LlamaCpp
     storage: Storage
+    in_order: InOrder
     # None unless asked for, and on a host that they do not concern.
     ascend_blas: ascend_blas.Facts | None
     cloudflared: cloudflared.Facts | None

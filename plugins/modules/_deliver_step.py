@@ -13,7 +13,7 @@ options:
   step:
     description: What to do.
     type: str
-    choices: [compare, stage, commit, discard]
+    choices: [stage, commit, discard]
     required: true
   dest:
     description: The path of the file or folder.
@@ -53,7 +53,6 @@ EXAMPLES = """
 """
 
 import inspect
-import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -78,12 +77,6 @@ def take_step(
     claim: dict[str, str] | None,
 ) -> dict[str, Any]:
     delivery = Delivery(Path(dest), sizes, host_stamps(deep=deep, read_only=changes.check_mode))
-    if step == "compare":
-        for path in (Path(dest, name) for name in sizes if executable):
-            if path.is_file() and not os.access(path, os.X_OK) and changes.do(f"make {path} executable"):
-                path.chmod(0o755)
-        delivery.delete_unused(changes.do)
-        return {"held": delivery.held(), "has_leftovers": delivery.staging.exists()}
     if step == "stage":
         delivery.require_room(outdated)
         size = sum(sizes[path] for path in outdated)
@@ -118,7 +111,7 @@ def _stage(delivery: Delivery, outdated: list[str], uploader: int) -> dict[str, 
 def main() -> None:
     run_module(
         take_step,
-        step={"type": "str", "choices": ["compare", "stage", "commit", "discard"], "required": True},
+        step={"type": "str", "choices": ["stage", "commit", "discard"], "required": True},
         dest={"type": "path", "required": True},
         sizes={"type": "dict", "required": True},
         outdated={"type": "list", "elements": "str", "default": []},

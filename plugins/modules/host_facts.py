@@ -72,7 +72,7 @@ EXAMPLES = """
 RETURN = """
 ansible_facts:
   description: C(npu_host), with the keys C(system), C(board), C(kernel), C(npu), C(packages), C(cann), C(docker),
-    C(llama_cpp) and C(storage), and one for each role that O(parts) can name. C(provision_lock) says
+    C(llama_cpp), C(storage) and C(in_order), and one for each role that O(parts) can name. C(provision_lock) says
     which run had the host last.
   returned: always
   type: dict
@@ -99,6 +99,7 @@ from ..module_utils.inspection import (
 from ..module_utils.inspection.cann import read_cann
 from ..module_utils.inspection.engine import read_docker
 from ..module_utils.inspection.hccn import read_hccn
+from ..module_utils.inspection.in_order import read_in_order
 from ..module_utils.inspection.llama_cpp import read_llama_cpp
 from ..module_utils.inspection.npu import read_npu
 from ..module_utils.inspection.packages import read_packages
@@ -159,6 +160,7 @@ def inspect(
         "docker": docker,
         "llama_cpp": llama_cpp.result(),
         "storage": read_storage(data_dir, targets, folders, paths, check_mode=changes.check_mode),
+        "in_order": read_in_order(data_dir, sources.result()),
         "ascend_blas": answers.get("ascend_blas"),
         "cloudflared": answers.get("cloudflared"),
         "edge_board": answers.get("edge_board"),

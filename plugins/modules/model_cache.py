@@ -15,18 +15,12 @@ options:
     description: The cache folder.
     type: path
     required: true
-  profile:
-    description: The text of the profile script.
-    type: str
-    required: true
 """
 
 EXAMPLES = """
-- name: Keep Hugging Face downloads on /data
+- name: Keep the hubs' downloads on /data
   npuops.provision.model_cache:
     path: /data/cache
-    profile: |
-      export HF_HOME=/data/cache/huggingface
 """
 
 from ..module_utils.changes import run_module
@@ -34,7 +28,7 @@ from ..module_utils.model_cache import converge
 
 
 def main() -> None:
-    run_module(converge, path={"type": "path", "required": True}, profile={"type": "str", "required": True})
+    run_module(converge, path={"type": "path", "required": True})
 
 
 if __name__ == "__main__":

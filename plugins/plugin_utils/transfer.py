@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import multiprocessing
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path, PurePosixPath
 from types import TracebackType
@@ -72,18 +72,19 @@ class Transfer:
 
     def deliver(self, src: str | Path, dest: str, *, executable: bool = False) -> dict[str, Any]:
         target, deep = destination(dest), self.deep_check
-        step = partial(self.call, "_deliver_step", dest=str(target), executable=executable, deep=deep)
         try:
             shipment = Shipment(Path(src), controller_stamps(), deep=deep)
-            return self._deliver(shipment, partial(step, sizes=shipment.sizes, claim=self.claim(target)), target.name)
+            wanted = {"dest": str(target), "sizes": shipment.sizes, "executable": executable, "deep": deep}
+            return self._deliver(shipment, wanted, target)
         except ProvisionError as error:
             raise AnsibleActionFail(str(error)) from None
         except OSError as error:
             where = error.filename or src
             raise AnsibleActionFail(f"{where} cannot be read on the controller: {error.strerror}.") from None
 
-    def _deliver(self, shipment: Shipment, step: Callable[..., dict[str, Any]], title: str) -> dict[str, Any]:
-        results = [compared := step(step="compare")]
+    def _deliver(self, shipment: Shipment, wanted: dict[str, Any], target: PurePosixPath) -> dict[str, Any]:
+        step, title = partial(self.call, "_deliver_step", **wanted, claim=self.claim(target)), target.name
+        results = [compared := self.call("_deliver_compare", **wanted)]
         outdated, sent = shipment.outdated(compared["held"]), 0
         if outdated and self._action._task.check_mode:
             results.append(step(step="stage", outdated=outdated))

@@ -3,6 +3,10 @@
   npuops.provision.preflight:
     role: hccn
 
+- name: Leave a host that has no ports to set or check
+  ansible.builtin.meta: end_role
+  when: not __hccn_plan.has_work and __hccn_plan.checked | length == 0
+
 - name: Set the RoCE ports
   ansible.builtin.include_tasks: set.yml
   when: __hccn_plan.has_work

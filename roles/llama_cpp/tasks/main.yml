@@ -3,6 +3,12 @@
   npuops.provision.preflight:
     role: llama_cpp
 
+- name: Leave a host that neither has nor wants llama.cpp
+  ansible.builtin.meta: end_role
+  when:
+    - __llama_cpp_plan.build is none and not __llama_cpp_plan.has_work
+    - ansible_facts.provision_plan.packages.install.llama_cpp | length == 0
+
 - name: Install the build tools
   npuops.provision.os_packages:
     names: "{{ ansible_facts.provision_plan.packages.install.llama_cpp }}"

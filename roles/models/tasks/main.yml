@@ -34,4 +34,4 @@
 - name: Point the hubs' caches at the large partition
   npuops.provision.model_cache:
     path: "{{ __models_plan.cache_dir }}"
-    profile: "{{ lookup('ansible.builtin.template', 'npuops-models.sh.j2') }}"
+  when: not ansible_facts.npu_host.in_order.model_cache

@@ -6,11 +6,16 @@
 - name: Keep updates from changing the kernel
   npuops.provision.kernel_hold:
     held: "{{ npu_driver_hold_kernel }}"
-  when: __npu_driver_plan.manages_kernel
+  when:
+    - __npu_driver_plan.manages_kernel
+    - not ansible_facts.npu_host.in_order['kernel_held' if npu_driver_hold_kernel | bool else 'kernel_free']
+
+- name: Leave a host whose driver and firmware are as wanted
+  ansible.builtin.meta: end_role
+  when: not __npu_driver_plan.has_work
 
 - name: Bring the NPUs up
   ansible.builtin.include_tasks: bring_up.yml
-  when: __npu_driver_plan.has_work
 
 # Firmware is flashed through a running driver, so a driver that was not live at once takes a second round.
 - name: Finish what had to wait for the driver

@@ -3,6 +3,10 @@
   npuops.provision.preflight:
     role: om_models
 
+- name: Leave a host that has nothing to convert
+  ansible.builtin.meta: end_role
+  when: __om_models_plan.conversions | length == 0
+
 - name: Deliver the models that are to be converted
   npuops.provision.deliver:
     src: "{{ item.delivery.src }}"

@@ -3,8 +3,12 @@
   npuops.provision.preflight:
     role: os_repo
 
+- name: Leave a host that has its packages' source, or needs none
+  ansible.builtin.meta: end_role
+  when: not __os_repo_mounts and ansible_facts.provision_plan.packages.debs | length == 0
+
 - name: Offer the installation disc to dnf
-  when: __os_repo_disc is not none
+  when: __os_repo_mounts
   block:
     - name: Deliver the ISO
       npuops.provision.deliver:
@@ -14,8 +18,8 @@
 
     - name: Mount the disc as a repository
       npuops.provision.disc_repo:
-        unit: "{{ lookup('ansible.builtin.template', 'disc.mount.j2') }}"
-        repo: "{{ lookup('ansible.builtin.template', 'disc.repo.j2') }}"
+        path: "{{ __os_repo_disc.path }}"
+        signed_by: "{{ __os_repo_disc.key }}"
 
 - name: Deliver the folder of packages for apt
   npuops.provision.deliver_files:

@@ -15,3 +15,4 @@
     owner: vllm
     openings: "{{ __vllm_plan.openings }}"
     zone: "{{ provision_firewall_zone | default(omit) }}"
+  when: __vllm_plan.openings | length > 0 or not ansible_facts.npu_host.in_order.vllm_ports_closed
