@@ -1,7 +1,7 @@
 ---
 all:
   hosts:
-    a800:
+    a800:  # Its settings are in the file of this name in host_vars/.
       ansible_host: 192.0.2.9
       ansible_user: root
   children:

@@ -6,8 +6,9 @@ models:
   qwen: {modelscope: Qwen/Qwen3.6-35B-A3B}  # The folder Qwen3.6-35B-A3B among the files.
 
 vllm_services:
-  qwen:
+  qwen:  # Serves the model of its own name.
     cards: all
+    # max_model_len, options and env are for this model. Leave them out for another.
     max_model_len: 262144
     options:
       reasoning-parser: qwen3
