@@ -14,13 +14,15 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import IO, cast
 
 from .errors import ProvisionError
+from .limits import MAX_ENTRIES, MAX_ENTRY_BYTES, MAX_HEADER_BYTES, MAX_UNPACKED_BYTES
+from .parsing import LimitError
 
 try:
     from lzma import LZMAError
@@ -42,6 +44,13 @@ DAMAGE = (
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
 _ZIP_NAME_IS_UTF8 = 0x800
 _MAX_LINK_BYTES = 4096
+_EXTENDED_HEADERS = (
+    tarfile.GNUTYPE_LONGNAME,
+    tarfile.GNUTYPE_LONGLINK,
+    tarfile.XHDTYPE,
+    tarfile.XGLTYPE,
+    tarfile.SOLARIS_XHDTYPE,
+)
 
 
 class UnsafeEntryError(ProvisionError):
@@ -50,6 +59,15 @@ class UnsafeEntryError(ProvisionError):
             f"{container} has an entry outside its folder: {entry}.",
             "Get a genuine copy, or make it again with relative paths and links, and with / between folders.",
         )
+
+
+class BoundedTarInfo(tarfile.TarInfo):
+    """tarfile reads a long name or a pax header whole, however long it claims to be."""
+
+    def _proc_member(self, tar: tarfile.TarFile) -> tarfile.TarInfo:  # tarfile's hook for subclasses.
+        if self.type in _EXTENDED_HEADERS and not 0 <= self.size <= MAX_HEADER_BYTES:
+            raise LimitError(f"a header claims {self.size:,} bytes, which", MAX_HEADER_BYTES, "bytes")
+        return super()._proc_member(tar)  # type: ignore[misc, no-any-return]
 
 
 @dataclass(frozen=True)
@@ -63,6 +81,8 @@ class Entry:
     open: Callable[[], IO[bytes]]
 
     def read(self, limit: int = -1) -> bytes:
+        if limit < 0 and self.size > MAX_ENTRY_BYTES:
+            raise LimitError(f"{_shown(self.name)}, in an archive,", MAX_ENTRY_BYTES, "bytes")
         with self.open() as content:
             return content.read(limit)
 
@@ -97,8 +117,10 @@ def tar_link_target(archive: Path, member: tarfile.TarInfo) -> str | None:
 
 
 def _tar_entries(archive: Path, wanted: Callable[[str], object]) -> Iterator[Entry]:
-    with tarfile.open(archive) as tar:
-        for member in tar:
+    with _naming(archive), tarfile.open(archive, tarinfo=BoundedTarInfo) as tar:
+        size = 0
+        for count, member in enumerate(tar, 1):
+            _check_totals(count, size := size + member.size)
             name = tar_name(archive, member)
             if wanted(name) and ((target := tar_link_target(archive, member)) or member.isfile()):
                 content = cast("Callable[[], IO[bytes]]", partial(tar.extractfile, member))
@@ -108,7 +130,8 @@ def _tar_entries(archive: Path, wanted: Callable[[str], object]) -> Iterator[Ent
 
 
 def _zip_entries(archive: Path, wanted: Callable[[str], object]) -> Iterator[Entry]:
-    with zipfile.ZipFile(archive) as zipped:
+    with _naming(archive), zipfile.ZipFile(archive) as zipped:
+        _check_totals(len(zipped.infolist()), sum(member.file_size for member in zipped.infolist()))
         for member in zipped.infolist():
             name = member.orig_filename
             name = inside(archive, name if member.flag_bits & _ZIP_NAME_IS_UTF8 else _decoded(name.encode("cp437")))
@@ -118,6 +141,22 @@ def _zip_entries(archive: Path, wanted: Callable[[str], object]) -> Iterator[Ent
                     with zipped.open(member) as link:
                         target = _link_target(archive, name, _decoded(link.read(_MAX_LINK_BYTES)), is_symbolic=True)
                 yield Entry(name, member.file_size, mode, target, partial(zipped.open, member))
+
+
+def _check_totals(count: int, size: int) -> None:
+    if count > MAX_ENTRIES:
+        raise LimitError("it", MAX_ENTRIES, "entries")
+    if size > MAX_UNPACKED_BYTES:
+        raise LimitError("unpacked, it", MAX_UNPACKED_BYTES, "bytes")
+
+
+@contextmanager
+def _naming(archive: Path) -> Iterator[None]:
+    """As a ValueError, a limit would pass for DAMAGE."""
+    try:
+        yield
+    except LimitError as error:
+        raise ProvisionError(f"{archive} cannot be read: {error.cause}", error.fix) from None
 
 
 def _link_target(archive: Path, name: str, target: str, *, is_symbolic: bool) -> str:

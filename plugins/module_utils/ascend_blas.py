@@ -11,6 +11,7 @@ from typing import Any, TypedDict
 
 from .errors import ProvisionError
 from .files import read_text, replacing, write_text
+from .parsing import parse_json
 from .stamps import sha256
 
 PREFIX = Path("/usr/local")
@@ -30,7 +31,7 @@ class Library(TypedDict):
 
 def recorded() -> Library | None:
     try:
-        record: Library = json.loads(read_text(RECORD) or "")
+        record: Library = parse_json(read_text(RECORD) or "")
         return record if record["format"] == FORMAT and record["files"][LIBRARY] else None
     except (ValueError, LookupError, TypeError):
         return None

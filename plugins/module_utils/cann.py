@@ -89,7 +89,7 @@ class Tree:
     @property
     def nnal(self) -> str | None:
         record = read_text(self.root / "nnal/atb/latest/version.info") or ""
-        found = re.search(r"^\s*Ascend-cann-atb\s*:\s*(\S+)", record, re.MULTILINE)
+        found = re.search(r"^[ \t]*Ascend-cann-atb\s*:\s*(\S+)", record, re.MULTILINE)
         return found[1] if found and self.nnal_script.is_file() else None
 
     def version(self, component: str) -> str | None:

@@ -28,7 +28,7 @@ def info() -> dict[str, Any] | None:
 
 def program_version(program: str, *arguments: str) -> str | None:
     answer = run([program, *arguments])
-    match = re.search(r"\d+\.\d+\.\d+", answer.stdout)
+    match = re.search(r"(?<!\d)\d+\.\d+\.\d+", answer.stdout)
     return match[0] if answer.ok and match else None
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from .errors import ProvisionError
 from .files import read_text, write_text
+from .parsing import LimitError, as_text, parse_json
 
 CONFIG = Path("/etc/docker/daemon.json")
 DEFAULT_ROOT = "/var/lib/docker"
@@ -17,10 +18,11 @@ LOG_ROTATION = {"max-size": "100m", "max-file": "3"}
 
 
 def read_config() -> dict[str, Any]:
-    text = (read_text(CONFIG) or "").lstrip("\ufeff").strip()
     fix = "Correct the file by hand; it may hold other software's settings, so it is not replaced."
     try:
-        config = json.loads(text or "{}")
+        config = parse_json(as_text(read_text(CONFIG) or "").strip() or "{}", CONFIG)
+    except LimitError as error:
+        raise ProvisionError(error.cause, fix) from None
     except ValueError as error:
         raise ProvisionError(f"{CONFIG} is not valid JSON: {error}.", fix) from None
     if not isinstance(config, dict):

@@ -13,7 +13,21 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from . import archives, delivery, download_job, errors, files, folder_swap, ledger, origins, receiver, stamps, web
+from . import (
+    archives,
+    delivery,
+    download_job,
+    errors,
+    files,
+    folder_swap,
+    ledger,
+    limits,
+    origins,
+    parsing,
+    receiver,
+    stamps,
+    web,
+)
 from .changes import Changes
 from .command import tail
 from .delivery import Delivery, staging_of
@@ -22,12 +36,26 @@ from .errors import ProvisionError
 from .files import read_text, write_text
 from .model_check import foreign_files
 from .origins import Entry, origin_of
+from .parsing import parse_json
 from .stamps import Stamps
 
 FORMAT = 1
 FOLDER = Path("/run/npuops/downloads")
 _RECORD_SUFFIX = ".download.json"
-_JOB_CODE = (archives, delivery, download_job, errors, files, folder_swap, origins, receiver, stamps, web)
+_JOB_CODE = (
+    archives,
+    delivery,
+    download_job,
+    errors,
+    files,
+    folder_swap,
+    limits,
+    origins,
+    parsing,
+    receiver,
+    stamps,
+    web,
+)
 
 
 class Download:
@@ -90,7 +118,7 @@ class Download:
 
     def _recorded(self) -> dict[str, Entry]:
         with suppress(ValueError, LookupError, TypeError, AttributeError):
-            record = json.loads(read_text(self._record) or "")
+            record = parse_json(read_text(self._record) or "")
             if record["format"] == FORMAT and record["of"] == self._origin.identity:
                 return {
                     path: Entry(size=each["size"], sha256=each["sha256"], revision=each["revision"])
@@ -130,7 +158,7 @@ def finished(paths: Iterable[Path]) -> dict[str, object]:
     for path in (each for each in paths if each.match(f".?*{_RECORD_SUFFIX}")):
         dest = path.with_name(path.name[1:].removesuffix(_RECORD_SUFFIX))
         with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-            record = json.loads(read_text(path) or "")
+            record = parse_json(read_text(path) or "")
             is_whole = all((dest / name).stat().st_size == each["size"] for name, each in record["files"].items())
             if record["format"] == FORMAT and is_whole and not staging_of(dest.resolve()).exists():
                 orders[str(dest)] = record["of"]

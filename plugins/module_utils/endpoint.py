@@ -11,10 +11,11 @@ from collections.abc import Callable
 from typing import Any
 
 from .errors import ProvisionError
+from .limits import MAX_REPLY_BYTES
+from .parsing import parse_json
 
 PROMPT = "What is the capital of France? Answer in one word."
 GARBLED_FIX = "Check its model's files and data type. Across hosts, check that it has /etc/hccn.conf and hccn_tool."
-_LONGEST_REPLY = 1 << 20
 _REPEATED = re.compile(r"(.{1,40}?)\1{5,}")
 
 
@@ -103,14 +104,14 @@ class Endpoint:
         try:
             connection.request("POST" if body else "GET", path, json.dumps(body) if body else None, headers)
             response = connection.getresponse()
-            return response.status, response.read(_LONGEST_REPLY).decode("utf-8", "replace")
+            return response.status, response.read(MAX_REPLY_BYTES).decode("utf-8", "replace")
         finally:
             connection.close()
 
 
 def _generated_text(body: str) -> str:
     try:
-        choice = json.loads(body)["choices"][0]
+        choice = parse_json(body)["choices"][0]
         message = choice.get("message") or {}
         # A reasoning model may spend all of its tokens on thought.
         texts = [choice.get("text"), *(message.get(key) for key in ("content", "reasoning", "reasoning_content"))]

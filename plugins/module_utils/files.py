@@ -13,13 +13,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
+from .parsing import as_text, read_bytes
+
 MANAGED = "Managed by npuops.provision"
 
 
 def read_text(path: str | Path) -> str | None:
     """None when there is no such file. Bytes that are not UTF-8 survive a rewrite."""
     try:
-        return Path(path).read_bytes().decode("utf-8", "surrogateescape")
+        return read_bytes(path).decode("utf-8", "surrogateescape")
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
         return None
 
@@ -37,7 +39,7 @@ def read_end(path: str | Path, size: int = 2**20) -> str:
 
 
 def read_pairs(path: str | Path) -> dict[str, str]:
-    return parse_pairs(read_text(path) or "")
+    return parse_pairs(as_text(read_text(path) or ""))
 
 
 def parse_pairs(text: str) -> dict[str, str]:

@@ -15,6 +15,7 @@ from .changes import Changes
 from .command import check
 from .errors import ProvisionError
 from .files import read_text, write_text
+from .parsing import parse_json
 
 RECORD_FOLDER = Path("/var/lib/npuops/firewall")
 FORMAT = 1
@@ -42,7 +43,7 @@ def recorded(owner: str) -> set[Rule]:
     if text is None:
         return set()
     try:
-        record = json.loads(text)
+        record = parse_json(text)
         if record["format"] == FORMAT:
             return {(rule["zone"], rule["rule"]) for rule in record["rules"]}
     except (ValueError, LookupError, TypeError):

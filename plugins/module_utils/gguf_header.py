@@ -15,6 +15,14 @@ from typing import Any, BinaryIO, NamedTuple
 
 from .errors import ProvisionError
 from .gguf_types import TENSOR_TYPES
+from .limits import (
+    MAX_GGUF_KEY_BYTES,
+    MAX_GGUF_KEYS,
+    MAX_GGUF_NAME_BYTES,
+    MAX_GGUF_STRINGS,
+    MAX_GGUF_TENSORS,
+    MAX_GGUF_VALUE_BYTES,
+)
 
 MAGIC = b"GGUF"
 VERSIONS = (2, 3)
@@ -23,13 +31,7 @@ DOWNLOAD_AGAIN = "Download or copy it again."
 
 # The format's own limit.
 MAX_DIMENSIONS = 4
-# Each of these is many times what the largest published models need.
-MAX_KEYS = 2**13
-MAX_TENSORS = 2**17
-MAX_KEY_BYTES = 2**10
-MAX_NAME_BYTES = 2**8
-MAX_LISTED_STRINGS = 2**22
-MAX_VALUE_BYTES = 2**30
+# Many times what the largest published models need.
 MAX_TENSOR_ELEMENTS = 2**44
 # Longer values are vocabularies and templates, which are stepped over. A list with a number for each layer is shorter.
 KEPT_VALUE_BYTES = 2**11
@@ -112,15 +114,15 @@ class _Reader:
         self._stream = stream
         self._size = size
         # Both are shared by all lists, since many lists of a plausible length are absurd too.
-        self._strings_left = MAX_LISTED_STRINGS
+        self._strings_left = MAX_GGUF_STRINGS
         self._numbers_left = KEPT_NUMBERS
 
     def header(self) -> Header:
         self._check_version(self._number("I"))
-        tensor_count = self._count("Q", MAX_TENSORS, "tensors")
+        tensor_count = self._count("Q", MAX_GGUF_TENSORS, "tensors")
         metadata: dict[str, Any] = {}
-        for _ in range(self._count("Q", MAX_KEYS, "metadata keys")):
-            key = self._text(self._count("Q", MAX_KEY_BYTES, "bytes in a key"))
+        for _ in range(self._count("Q", MAX_GGUF_KEYS, "metadata keys")):
+            key = self._text(self._count("Q", MAX_GGUF_KEY_BYTES, "bytes in a key"))
             if not key or key in metadata:
                 raise self._damaged(f"the key {key!r} twice" if key else "a key without a name")
             metadata[key] = self._value(self._number("I"))
@@ -149,7 +151,7 @@ class _Reader:
             return self._list(self._number("I"))
         if kind != _STRING:
             return self._number(self._code(kind))
-        length = self._count("Q", MAX_VALUE_BYTES, "bytes in a string")
+        length = self._count("Q", MAX_GGUF_VALUE_BYTES, "bytes in a string")
         if length <= KEPT_VALUE_BYTES:
             return self._text(length)
         self._skip(length)
@@ -165,7 +167,7 @@ class _Reader:
             return None
         code = self._code(kind)
         width = struct.calcsize(f"<{code}")
-        count = self._count("Q", MAX_VALUE_BYTES // width, "numbers in a list")
+        count = self._count("Q", MAX_GGUF_VALUE_BYTES // width, "numbers in a list")
         if count * width > KEPT_VALUE_BYTES or count > self._numbers_left:
             self._skip(count * width)
             return None
@@ -181,14 +183,14 @@ class _Reader:
         for _ in range(count):
             length = int.from_bytes(read(8), "little")
             left -= 8 + length
-            if length > MAX_VALUE_BYTES:
-                raise self._damaged(f"{length:,} bytes in a string")
+            if length > MAX_GGUF_VALUE_BYTES:
+                raise self._damaged(f"{length:,} bytes in a string, and the limit is {MAX_GGUF_VALUE_BYTES:,}")
             if left < 0:
                 raise self._cut_short()
             seek(length, os.SEEK_CUR)
 
     def _record(self) -> _Record:
-        name = self._text(self._count("Q", MAX_NAME_BYTES, "bytes in a tensor's name"))
+        name = self._text(self._count("Q", MAX_GGUF_NAME_BYTES, "bytes in a tensor's name"))
         if not name:
             raise self._damaged("a tensor without a name")
         shape = tuple(self._number("Q") for _ in range(self._count("I", MAX_DIMENSIONS, "dimensions in a tensor")))
@@ -232,7 +234,7 @@ class _Reader:
     def _count(self, code: str, limit: int, what: str) -> int:
         count: int = self._number(code)
         if count > limit:
-            raise self._damaged(f"{count:,} {what}")
+            raise self._damaged(f"{count:,} {what}, and the limit is {limit:,}")
         return count
 
     def _number(self, code: str) -> Any:

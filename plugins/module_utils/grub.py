@@ -23,7 +23,7 @@ class _Entry:
 def next_kernel() -> str | None:
     """None when there is no such menu, or its default cannot be followed to a kernel."""
     config, saved = read_text(FOLDER / "grub.cfg") or "", read_pairs(FOLDER / "grubenv")
-    defaults = re.findall(r'^\s*set default="(.*)"$', config, re.MULTILINE)
+    defaults = re.findall(r'^[ \t]*set default="(.*)"$', config, re.MULTILINE)
     default = saved.get("next_entry") or (defaults[-1] if defaults else "0")
     if default == "${saved_entry}":
         default = saved.get("saved_entry") or "0"

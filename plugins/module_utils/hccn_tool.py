@@ -20,7 +20,7 @@ _PATTERNS = {
     "net_health": r"net health status: *(\w[\w ]*\w)",
 }
 _UNSET = re.compile(r"no (ip|gateway) was preset")
-_RECEIVED = re.compile(r"\d+ packets transmitted, (\d+) received")
+_RECEIVED = re.compile(r"\d packets transmitted, (\d{1,9}) received")
 _BUSY = "hccn_tool is busy"  # Monitors such as npu-exporter call it too.
 _TRIES = 20
 _PAUSE_SECONDS = 0.5

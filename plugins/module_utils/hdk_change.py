@@ -12,6 +12,7 @@ from pathlib import Path
 from .errors import ProvisionError
 from .facts import DriverChange
 from .files import read_text, write_text
+from .parsing import parse_json
 
 RECORD = Path("/var/lib/npuops/driver-change.json")
 FORMAT = 1
@@ -21,7 +22,7 @@ def read() -> DriverChange | None:
     if (text := read_text(RECORD)) is None:
         return None
     try:
-        kept = json.loads(text)
+        kept = parse_json(text)
         if kept["format"] == FORMAT:
             return {"previous": kept["previous"], "was_rpm": kept["was_rpm"], "serving": list(kept["serving"])}
     except (ValueError, LookupError, TypeError):

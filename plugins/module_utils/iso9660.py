@@ -21,11 +21,11 @@ from typing import BinaryIO
 from .architectures import uname_arch
 from .archives import inside
 from .errors import ProvisionError
+from .limits import MAX_DIRECTORY_BYTES, MAX_HEADER_BYTES
+from .parsing import as_text
 
 SECTOR = 2048
 MAX_DESCRIPTORS = 64
-MAX_DIRECTORY_BYTES = 64 * 2**20  # 30,000 packages take about 6 MiB.
-MAX_TREEINFO_BYTES = 2**20
 MAX_CONTINUATIONS = 8  # A name has at most 255 bytes.
 
 _FIRST_DESCRIPTOR_SECTOR = 16
@@ -104,11 +104,11 @@ def _describe(volume: _Volume) -> Disc:
 
 def _read_treeinfo(volume: _Volume, entry: _Entry | None) -> tuple[str | None, str | None]:
     """Return the release and architecture in .treeinfo. A broken one is as good as none: the label remains."""
-    if entry is None or entry.size > MAX_TREEINFO_BYTES:
+    if entry is None or entry.size > MAX_HEADER_BYTES:
         return None, None
     treeinfo = configparser.ConfigParser(interpolation=None, strict=False)
     try:
-        treeinfo.read_string(volume.read(entry.sector, entry.size).decode("utf-8-sig", "replace"))
+        treeinfo.read_string(as_text(volume.read(entry.sector, entry.size)))
     except configparser.Error:
         return None, None
     return (
@@ -155,7 +155,9 @@ class _Volume:
         if directory is None or not directory.is_directory:
             return {}
         if directory.size > MAX_DIRECTORY_BYTES:
-            raise self._damaged(f"a directory claims to have {directory.size} bytes")
+            raise self._damaged(
+                f"a directory claims to have {directory.size:,} bytes, and the limit is {MAX_DIRECTORY_BYTES:,}"
+            )
         entries = self._parse_records(self.read(directory.sector, directory.size))
         named = ((self._name(entry), entry) for entry in entries if entry.identifier not in _SELF_AND_PARENT)
         return {inside(self._path, name): entry for name, entry in named}

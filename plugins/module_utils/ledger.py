@@ -15,6 +15,7 @@ from typing import Any, TypedDict
 
 from .errors import ProvisionError
 from .files import read_text, write_text
+from .parsing import parse_json
 from .versions import same_version
 
 FILE = Path("/var/lib/npuops/ledger.json")
@@ -39,7 +40,7 @@ def read() -> Ledger:
     if (text := read_text(FILE)) is None:
         return ledger
     try:
-        stored = json.loads(text)
+        stored = parse_json(text)
         if stored.pop("format") == FORMAT and all(type(stored[key]) is type(each) for key, each in ledger.items()):
             ledger.update(stored)
             return ledger

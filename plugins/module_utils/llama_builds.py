@@ -17,6 +17,7 @@ from .command import Result, run, tail
 from .errors import ProvisionError
 from .facts import LlamaBuild
 from .files import make_folder, read_pairs, read_text, replacing, write_text
+from .parsing import parse_json
 from .way_back.record import mentions
 
 BUILDS = Path("/opt/npuops/llama.cpp")
@@ -35,7 +36,7 @@ def program(key: str, name: str = "llama-server") -> Path:
 def read_build(key: str) -> LlamaBuild | None:
     """None unless every program that its record names is there, whole."""
     try:
-        build: LlamaBuild = json.loads(read_text(BUILDS / key / RECORD) or "")
+        build: LlamaBuild = parse_json(read_text(BUILDS / key / RECORD) or "")
         sizes = {name: program(key, name).stat().st_size for name in build["programs"]}
         return build if build["format"] == FORMAT and sizes == build["programs"] else None
     except (OSError, ValueError, LookupError, TypeError):

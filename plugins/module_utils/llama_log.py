@@ -8,7 +8,7 @@ import re
 from .endpoint import EndpointError
 
 _MIB = 2**20
-_BUFFER = re.compile(r"(\S+) model buffer size = +([\d.]+) MiB")
+_BUFFER = re.compile(r"(?<!\S)(\S+) model buffer size = +(\d+(?:\.\d+)?) MiB")
 
 
 def buffer_bytes(log: str) -> dict[str, float]:
@@ -18,7 +18,7 @@ def buffer_bytes(log: str) -> dict[str, float]:
 
 def require_no_acl_errors(log: str) -> None:
     """The AscendRC back end prints these and carries on, with whatever its buffers held."""
-    if errors := list(dict.fromkeys(re.findall(r"\S* ?aclError: ?-?\d+", log))):
+    if errors := list(dict.fromkeys(re.findall(r"(?<!\S)\S* ?aclError: ?-?\d+", log))):
         raise EndpointError(
             f"It answers, but its calls to the NPU fail, so its text cannot be trusted: {', '.join(errors[:3])}.",
             "Check `npu-smi info` and the CANN version, then restart the service or reboot. llama_cpp_backend: cpu "

@@ -11,8 +11,10 @@ from pathlib import Path, PurePosixPath
 from typing import Any, TypedDict
 
 from .errors import ProvisionError
+from .limits import MAX_SHARDS
 from .model_files import DOWNLOAD_AGAIN, DamageError, check_file, read_json
 from .model_folder import FIX_FOLDER, no_weights, weights_among
+from .parsing import LimitError
 from .stamps import Stamps
 
 CONFIG = "config.json"
@@ -158,6 +160,8 @@ class _Folder:
             self._add(error.cause, error.fix)
             return None, []
         series = {match.groups() for match in map(_SHARD.fullmatch, found) if match}
+        if sum(int(count) for _, count, _ in series) > MAX_SHARDS:
+            raise LimitError(self._path, MAX_SHARDS, "files of weights")
         for stem, count, suffix in series:
             # Some series count from 0, so that their last number is one less than their length.
             last = int(count) - (f"{stem}-00000-of-{count}{suffix}" in found)
@@ -242,7 +246,9 @@ def _index(path: Path) -> dict[str, Any]:
     shards = read_json(path).get("weight_map")
     if not isinstance(shards, dict) or not shards or not all(isinstance(name, str) for name in shards.values()):
         raise DamageError("has no weight_map from tensors to files.")
-    return {"files": sorted(set(shards.values()))}
+    if len(files := set(shards.values())) > MAX_SHARDS:
+        raise DamageError(f"is over the limit of {MAX_SHARDS:,} files of weights.")
+    return {"files": sorted(files)}
 
 
 def _modelslim(path: Path) -> dict[str, Any]:

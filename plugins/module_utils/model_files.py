@@ -3,16 +3,18 @@
 
 from __future__ import annotations
 
-import json
+import codecs
 import re
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from .errors import ProvisionError
+from .limits import MAX_MODEL_JSON_BYTES
+from .parsing import LimitError, parse_json, read_bytes
 
-MOST_JSON_BYTES = 100_000_000  # The safetensors library's own limit on a header.
 DOWNLOAD_AGAIN = "Download that file again."
 _HEAD_BYTES = 256
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
@@ -39,11 +41,11 @@ def check_file(path: Path) -> None:
 
 def read_json(path: Path) -> dict[str, Any]:
     head = _head(path)
-    if head.startswith(b"\xef\xbb\xbf"):
+    if head.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise DamageError("starts with a byte-order mark, which loaders refuse.", "Save it as plain UTF-8.")
-    if path.stat().st_size > MOST_JSON_BYTES:
-        raise DamageError(f"is too large for a JSON file of a model: {path.stat().st_size:,} bytes.")
-    if (content := _json_object(path.read_bytes())) is None:
+    with _within_limits():
+        content = _json_object(read_bytes(path, MAX_MODEL_JSON_BYTES))
+    if content is None:
         raise DamageError("is not a JSON object: it is cut short, or something else.")
     return content
 
@@ -60,10 +62,21 @@ def _head(path: Path) -> bytes:
     return head
 
 
+@contextmanager
+def _within_limits() -> Iterator[None]:
+    try:
+        yield
+    except LimitError as error:
+        raise DamageError(error.excess) from None
+
+
 def _json_object(raw: bytes) -> dict[str, Any] | None:
     try:
-        content = json.loads(raw.decode(), parse_constant=lambda _: None)  # Some configs hold Infinity.
-    except (ValueError, RecursionError):
+        # Loaders take only UTF-8, and some configs hold Infinity.
+        content = parse_json(raw.decode(), most=MAX_MODEL_JSON_BYTES, parse_constant=lambda _: None)
+    except LimitError:
+        raise
+    except ValueError:
         return None
     return content if isinstance(content, dict) else None
 
@@ -72,11 +85,13 @@ def _check_safetensors(path: Path) -> None:
     """The format is a length, that much JSON, and data up to the last offset that the JSON names."""
     head, size = _head(path), path.stat().st_size
     length = int.from_bytes(head[:8], "little")
-    if size > 8 and (length > MOST_JSON_BYTES or head[8:9] != b"{"):
+    if size > 8 and head[8:9] != b"{":
         raise DamageError("is not a safetensors file.")
+    if size > 8 and length > MAX_MODEL_JSON_BYTES:
+        raise DamageError(f"is not a safetensors file: its header is over the limit of {MAX_MODEL_JSON_BYTES:,} bytes.")
     if size < 8 + length or size <= 8:
         raise DamageError(f"is cut short within its header, at {size:,} bytes.")
-    with path.open("rb") as stream:
+    with _within_limits(), path.open("rb") as stream:
         stream.seek(8)
         whole = 8 + length + _data_bytes(_json_object(stream.read(length)))
     if size != whole:

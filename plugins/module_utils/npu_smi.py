@@ -8,11 +8,10 @@ import unicodedata
 from typing import Any
 
 from .errors import ProvisionError
+from .limits import MAX_NPU_SMI_LENGTH
 from .npu_smi_columns import Value
 from .npu_smi_errors import explain
 from .npu_smi_table import Record, read_tables
-
-MAX_TEXT_LENGTH = 1_000_000  # Sixteen busy chips print about 20,000 characters.
 
 # Colours, byte order marks, zero-width spaces, and the NULs of UTF-16 that was read as bytes.
 _INVISIBLE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\(B|[\ufeff\u200b\x00]")
@@ -65,9 +64,9 @@ def health_codes(text: str) -> list[str]:
 
 
 def _clean(text: str) -> str:
-    if len(text) > MAX_TEXT_LENGTH:
+    if len(text) > MAX_NPU_SMI_LENGTH:
         raise ProvisionError(
-            f"The text has {len(text)} characters, far more than npu-smi prints.",
+            f"The text is over the limit of {MAX_NPU_SMI_LENGTH:,} characters, far more than npu-smi prints.",
             "Pass the output of one run of npu-smi, not a whole log.",
         )
     # NFKC turns no-break spaces and full-width punctuation into ASCII.

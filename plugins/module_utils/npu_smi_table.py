@@ -13,10 +13,9 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from .errors import ProvisionError
+from .limits import MAX_NPU_SMI_ROW_LENGTH, MAX_NPU_SMI_ROWS
 from .npu_smi_columns import HeaderCell, Value
 
-MAX_ROWS = 10_000
-MAX_ROW_LENGTH = 2_000
 MAX_HEADER_ROWS = 8
 MAX_CELLS = 64
 
@@ -173,11 +172,11 @@ def _rows(text: str) -> Iterator[_Row]:
     count = 0
     for printed_line in text.splitlines():
         for line in _unfold(printed_line) if _is_folded(printed_line) else [printed_line]:
-            if line.count("|") < 2 or len(line) > MAX_ROW_LENGTH or _ONLY_DRAWING.fullmatch(line):
+            if line.count("|") < 2 or len(line) > MAX_NPU_SMI_ROW_LENGTH or _ONLY_DRAWING.fullmatch(line):
                 continue
             count += 1
-            if count > MAX_ROWS:
-                raise ProvisionError(f"The text has more than {MAX_ROWS} table rows.", _COPY_AGAIN)
+            if count > MAX_NPU_SMI_ROWS:
+                raise ProvisionError(f"The text has more than {MAX_NPU_SMI_ROWS} table rows.", _COPY_AGAIN)
             yield _Row.split(line)
 
 

@@ -10,6 +10,7 @@ from typing import TypedDict
 
 from .delivery import STAMP_FOLDER
 from .files import make_folder, read_text, write_text
+from .parsing import parse_json
 from .stamps import Stamps, sha256
 
 FORMAT = 1
@@ -29,7 +30,7 @@ def output(data_dir: str, name: str) -> str:
 def made(path: Path) -> Record | None:
     """None unless the file is still the one that its record describes."""
     try:
-        record: Record = json.loads(read_text(_record(path)) or "")
+        record: Record = parse_json(read_text(_record(path)) or "")
         if record["format"] != FORMAT or not (record["key"] and record["recipe"]):
             return None
         return record if Stamps(STAMP_FOLDER, read_only=True).sha256(path) == record["sha256"] else None

@@ -4,7 +4,6 @@
 from __future__ import annotations
 
 import hashlib
-import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
@@ -14,11 +13,13 @@ from urllib.parse import quote, urlencode
 
 from .archives import inside
 from .errors import ProvisionError
+from .parsing import LimitError, parse_json
 from .web import Web, shown
 
 _MODEL_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _SHA256 = re.compile(r"[0-9a-f]{64}")
 _MODELSCOPE_LISTS_AT_MOST = 3000
+_CHECK_ENDPOINT = "Check the endpoint, and that no proxy answers in its place."
 _FIXES = {
     0: "Check the host's network or proxy, and run again.",
     401: "Check the name. A private or gated model needs a token.",
@@ -89,11 +90,13 @@ class Hub(Origin):
         try:
             entries = {inside(self._model, path): entry for path, entry in self._entries()}
             is_sound = all(_SHA256.fullmatch(entry["sha256"]) and entry["size"] >= 0 for entry in entries.values())
-        except (ValueError, LookupError, TypeError):
+        except LimitError as error:
+            raise ProvisionError(error.cause, _CHECK_ENDPOINT) from None
+        except (ValueError, LookupError, TypeError, AttributeError):
             is_sound = False
         if not is_sound:
             seen = f"{shown(self._endpoint)} did not list {self._model} with sizes and checksums."
-            raise ProvisionError(seen, "Check the endpoint, and that no proxy answers in its place.")
+            raise ProvisionError(seen, _CHECK_ENDPOINT)
         if not entries:
             raise ProvisionError(f"{self._model} has no file to download.", "Check its name, and any patterns.")
         return entries
@@ -112,7 +115,7 @@ class Hub(Origin):
         return included and not excluded and not is_hidden
 
     def _ask(self, path: str) -> Any:
-        return json.loads(self.web.read(self._endpoint + path))
+        return parse_json(self.web.read(self._endpoint + path), f"The listing of {self._model}")
 
 
 class HuggingFace(Hub):

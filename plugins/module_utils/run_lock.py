@@ -17,6 +17,8 @@ from typing import Any, TypedDict
 
 from . import systemd
 from .files import write_text
+from .limits import MAX_TEXT_BYTES
+from .parsing import parse_json
 
 FILE = Path("/var/lib/npuops.lock")  # Not under /run, because a run keeps it through a reboot.
 FORMAT = 1
@@ -33,11 +35,11 @@ class LockState(TypedDict):
 def read_lock() -> LockState:
     try:
         with FILE.open("rb") as stream:
-            beat, text = os.fstat(stream.fileno()).st_mtime_ns, stream.read()
+            beat, text = os.fstat(stream.fileno()).st_mtime_ns, stream.read(MAX_TEXT_BYTES)
     except FileNotFoundError:
         return {"holder": {}, "beat": OVER}
     try:
-        record = json.loads(text)
+        record = parse_json(text)
     except ValueError:
         record = None
     is_known = isinstance(record, dict) and record.get("format") == FORMAT

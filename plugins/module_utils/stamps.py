@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from .files import read_text, write_text
+from .parsing import parse_json
 
 FORMAT = 1
 T = TypeVar("T")
@@ -49,7 +50,7 @@ class Stamps:
 
     def _stamp(self, path: Path, topic: str) -> dict[str, Any]:
         with suppress(OSError, ValueError, LookupError, TypeError):
-            stamp = json.loads(read_text(self._file(path, topic)) or "")
+            stamp = parse_json(read_text(self._file(path, topic)) or "")
             if stamp["format"] == FORMAT and stamp["key"] == state_of(path):
                 return {"value": stamp["value"]}
         return {}

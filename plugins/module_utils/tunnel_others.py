@@ -13,6 +13,7 @@ from . import systemd
 from . import tunnel_probe as probe
 from .errors import ProvisionError
 from .files import read_text
+from .parsing import as_text
 from .tunnel_secret import as_tunnel_id, parse_credentials, parse_token
 
 SERVICE = "cloudflared.service"
@@ -53,7 +54,8 @@ def tunnel_of(argv: Sequence[str], environment: Mapping[str, str], working_folde
     flags = {word.lstrip("-"): value for word, value in zip(words, words[1:]) if word.startswith("-")}
 
     def content(path: str) -> str:
-        return read_text(working_folder / re.sub("^~", lambda _: environment.get("HOME", "/root"), path)) or ""
+        file = working_folder / re.sub("^~", lambda _: environment.get("HOME", "/root"), path)
+        return as_text(read_text(file) or "")
 
     usual = (content(f"{folder}/config.{ending}") for folder in _CONFIG_FOLDERS for ending in ("yml", "yaml"))
     config = content(flags["config"]) if "config" in flags else next(filter(None, usual), "")

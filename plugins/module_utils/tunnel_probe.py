@@ -5,7 +5,6 @@ from __future__ import annotations
 
 import http.client
 import ipaddress
-import json
 import re
 import struct
 from collections.abc import Iterator
@@ -15,6 +14,8 @@ from typing import Any
 
 from .command import run, tail
 from .files import read_text
+from .limits import MAX_REPLY_BYTES
+from .parsing import parse_json
 
 REJECTED, UNREACHABLE, CRASHING = "rejected", "unreachable", "crashing"
 _LISTEN = "0A"
@@ -71,7 +72,7 @@ def get(address: str, port: int, path: str) -> tuple[int, bytes]:
     try:
         connection.request("GET", path)
         response = connection.getresponse()
-        return response.status, response.read(1 << 20)
+        return response.status, response.read(MAX_REPLY_BYTES)
     except (OSError, http.client.HTTPException):
         return 0, b""
     finally:
@@ -82,7 +83,7 @@ def _ask(pid: int, path: str) -> dict[str, Any]:
     """Only the process's own ports are asked, so another program on the metrics port cannot speak for it."""
     for address, port in _listeners(pid):
         with suppress(ValueError):
-            if isinstance(answer := json.loads(get(address, port, path)[1]), dict):
+            if isinstance(answer := parse_json(get(address, port, path)[1]), dict):
                 return answer
     return {}
 

@@ -10,6 +10,8 @@ import uuid
 from dataclasses import dataclass, field
 
 from .errors import ProvisionError
+from .limits import MAX_SECRET_BYTES
+from .parsing import LimitError, parse_json
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,8 @@ class Secret:
 
 def parse_token(given: str) -> Secret:
     """Also takes the whole install command that the dashboard offers for copying, and a token that was wrapped."""
+    if len(given) > MAX_SECRET_BYTES:
+        raise LimitError("It", MAX_SECRET_BYTES, "bytes")
     joined = "".join(given.split())
     token = joined[joined.find("eyJ") :].rstrip("\"'") if "eyJ" in joined else joined
     token += "=" * (-len(token) % 4)
@@ -40,13 +44,15 @@ def parse_token(given: str) -> Secret:
 def parse_credentials(content: bytes) -> Secret:
     try:
         tunnel = _tunnel_id(content, "AccountTag", "TunnelSecret", "TunnelID")
+    except LimitError:
+        raise
     except ValueError:
         raise ProvisionError(
             "It is not JSON with an AccountTag, a TunnelSecret and a TunnelID.",
             "Give the file ID.json that `cloudflared tunnel create` wrote. cert.pem is not needed on a host.",
         ) from None
     # An editor may have added a byte order mark, which cloudflared would refuse.
-    return Secret(tunnel, "credentials", json.dumps(json.loads(content)))
+    return Secret(tunnel, "credentials", json.dumps(parse_json(content)))
 
 
 def as_tunnel_id(text: str) -> str | None:
@@ -55,7 +61,7 @@ def as_tunnel_id(text: str) -> str | None:
 
 
 def _tunnel_id(content: bytes, *keys: str) -> str:
-    fields = json.loads(content)
+    fields = parse_json(content, "It", MAX_SECRET_BYTES)
     if not isinstance(fields, dict) or not all(isinstance(fields.get(key), str) and fields[key] for key in keys):
         raise ValueError
     _, secret, tunnel = (fields[key] for key in keys)

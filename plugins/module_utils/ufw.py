@@ -36,7 +36,7 @@ def remove(rich_rule: str) -> None:
 
 
 def words(rich_rule: str) -> str:
-    parts = dict(re.findall(r'(\w+)="(.*?)"', rich_rule))
+    parts = dict(re.findall(r'\b(\w+)="(.*?)"', rich_rule))
     source = re.sub(r"/128$" if parts.get("family") == "ipv6" else r"/32$", "", parts.get("address", "any"))
     if "port" not in parts:
         return f"from {source}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import re
 
-_FIELD = re.compile(r"([a-z]*)(\d+)")
+_FIELD = re.compile(r"([a-z]?)(\d{1,20})")
 
 
 def version_key(version: str) -> tuple[tuple[bool, int], ...]:

@@ -17,6 +17,8 @@ from urllib.parse import SplitResult, urlsplit
 from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_opener
 
 from .errors import ProvisionError
+from .limits import MAX_TEXT_BYTES
+from .parsing import LimitError, joined
 
 _TIMEOUT = 60
 _BLOCK = 2**20
@@ -39,9 +41,11 @@ class Web:
     proxies: Mapping[str, str] | None = field(default=None, repr=False)  # None for the environment's.
     is_anonymous: bool = False  # Its token is one that anyone gets, and so needs no TLS.
 
-    def read(self, url: str, limit: int | None = None) -> bytes:
-        with self._open(url, {}) as response, self._explained(url):
-            return response.read(limit)
+    def read(self, url: str, most: int = MAX_TEXT_BYTES) -> bytes:
+        with self._open(url, {}) as response:
+            if (response.length or 0) > most:
+                raise LimitError(shown(url), most, "bytes")
+            return joined(self._blocks(url, response), shown(url), most)
 
     @contextmanager
     def get(self, url: str, offset: int = 0, validator: str | None = None) -> Iterator[Reply]:

@@ -21,7 +21,9 @@ from .command import Result, tail
 from .errors import ProvisionError
 from .files import make_folder, write_text
 from .gguf import read_gguf
+from .limits import MAX_DEPTH
 from .llama_tree import OFFLINE_OPTIONS, build_command, configure_command, jobs, unpack
+from .parsing import LimitError, as_text, read_bytes
 from .workshop_hbm import PYTHON, HbmOptions, compile_commands
 
 CONVERTER = "convert_hf_to_gguf.py"
@@ -225,11 +227,13 @@ def _check(made: Path, step: str) -> None:
         ) from None
 
 
-def _requirements(path: Path) -> Iterator[str]:
+def _requirements(path: Path, depth: int = 1) -> Iterator[str]:
     """The lines of a requirements file and of those that it includes, without the indexes."""
-    for line in path.read_text("utf-8").splitlines():
+    if depth > MAX_DEPTH:
+        raise LimitError(path, MAX_DEPTH, "levels of inclusion")
+    for line in as_text(read_bytes(path)).splitlines():
         option, _, value = line.strip().partition(" ")
         if option in ("-r", "--requirement"):
-            yield from _requirements(path.parent / value.strip())
+            yield from _requirements(path.parent / value.strip(), depth + 1)
         elif not option.startswith(("-i", "--index-url", "--extra-index-url")):
             yield line

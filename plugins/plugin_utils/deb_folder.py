@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..module_utils.apt import INDEX
+from ..module_utils.limits import MAX_NAME_LENGTH
+from ..module_utils.parsing import LimitError, as_text, read_bytes
 from .file_store import FileStore, PackageError
 
 _MAKE_INDEX = f"apt-ftparchive packages . >{INDEX}"
@@ -43,12 +45,14 @@ def find(files: FileStore, name: str) -> DebFolder | None:
         return None
     fix = f"Copy the folder again, or run `{_MAKE_INDEX}` in it."
     try:
-        index = (path / INDEX).read_text(encoding="utf-8", errors="replace")
+        index = as_text(read_bytes(path / INDEX))
+    except LimitError as error:
+        raise PackageError("package-damaged", error.cause, fix) from None
     except OSError as error:
         raise PackageError("package-damaged", f"{path / INDEX} cannot be read: {error.strerror}.", fix) from None
     listed = [dict(re.findall(r"^(Filename|Size): (.+)$", each, re.MULTILINE)) for each in index.split("\n\n")]
     sizes = {each["Filename"].removeprefix("./"): each.get("Size") for each in listed if "Filename" in each}
-    if not sizes or any("/" in file for file in sizes):
+    if not sizes or any("/" in file or len(file.encode()) > MAX_NAME_LENGTH for file in sizes):
         raise PackageError("package-damaged", f"{path / INDEX} does not list files that lie beside it.", fix)
     found = {file: str((path / file).stat().st_size) for file in sizes if (path / file).is_file()}
     if wrong := [file for file, size in sizes.items() if found.get(file, "") != size]:

@@ -8,7 +8,6 @@ names each image's configuration and layers by their paths in the archive.
 from __future__ import annotations
 
 import hashlib
-import json
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,12 +16,9 @@ from typing import Any
 from ..module_utils.architectures import uname_arch
 from ..module_utils.archives import UnsafeEntryError, inside
 from ..module_utils.errors import ProvisionError
+from ..module_utils.limits import MAX_DOCUMENT_BYTES, MAX_IMAGE_MEMBERS, MAX_IMAGES, MAX_TEXT_BYTES, MAX_UNPACKED_BYTES
+from ..module_utils.parsing import LimitError, parse_json
 from .tar_stream import Member, TooManyMembersError, walk
-
-MAX_ARCHIVE_BYTES = 2**40
-MAX_DOCUMENT_BYTES = 4 * 2**20  # A configuration with a long history has some tens of KiB.
-MAX_DOCUMENTS_BYTES = 64 * 2**20
-MAX_IMAGES = 1_000
 
 _DOCUMENT_NAME = re.compile(r"[^/]+\.json|blobs/sha256/[^/]+|sha256:[^/]+")
 _DIGEST_IN_NAME = re.compile(r"([0-9a-f]{64})(?:\.json)?$")
@@ -45,7 +41,7 @@ def read_images(path: Path) -> list[Image]:
     archive = _Archive(path)
     manifest = archive.document("manifest.json")
     if not isinstance(manifest, list) or not 0 < len(manifest) <= MAX_IMAGES:
-        raise archive.broken("its manifest.json is not a list of images")
+        raise archive.broken(f"its manifest.json is not a list of images, from 1 to {MAX_IMAGES:,}")
     return [_image(archive, entry) for entry in manifest]
 
 
@@ -87,7 +83,7 @@ class _Archive:
         try:
             self._scan()
         except TooManyMembersError:
-            raise self._not_saved_by_docker() from None
+            raise self._not_saved_by_docker(f"it is over the limit of {MAX_IMAGE_MEMBERS:,} files") from None
         except UnsafeEntryError as error:
             raise self._not_saved_by_docker() if self._is_file_system else error from None
         if "manifest.json" not in self._members:
@@ -104,9 +100,11 @@ class _Archive:
 
     def document(self, name: str) -> Any:
         try:
-            return json.loads(self.member(name).content)
-        except (ValueError, RecursionError):
-            raise self.broken(f"{name} is not JSON of a plausible size") from None
+            return parse_json(self.member(name).content, f"In {self._path}, {name}")
+        except LimitError as error:
+            raise ProvisionError(error.cause, _SAVE_AGAIN) from None
+        except ValueError:
+            raise self.broken(f"{name} is not JSON of at most {MAX_DOCUMENT_BYTES:,} bytes") from None
 
     def broken(self, detail: str) -> ProvisionError:
         return ProvisionError(f"{self._path} is not a whole image archive: {detail}.", _SAVE_AGAIN)
@@ -116,21 +114,23 @@ class _Archive:
             return size if size <= MAX_DOCUMENT_BYTES and _DOCUMENT_NAME.fullmatch(name) else 0
 
         kept_bytes = 0
-        for member in walk(self._path, max_bytes=MAX_ARCHIVE_BYTES, wanted=wanted):
+        for member in walk(self._path, max_bytes=MAX_UNPACKED_BYTES, wanted=wanted):
             # In the OCI layout, only the content tells a small layer from a document.
             is_json = member.content.lstrip().startswith((b"{", b"["))
             self._members[member.name] = member if is_json else replace(member, content=b"")
             kept_bytes += len(member.content) if is_json else 0
-            if kept_bytes > MAX_DOCUMENTS_BYTES:
-                raise self._not_saved_by_docker()
+            if kept_bytes > MAX_TEXT_BYTES:
+                raise self._not_saved_by_docker(f"its documents are over the limit of {MAX_TEXT_BYTES:,} bytes")
 
     @property
     def _is_file_system(self) -> bool:
         return any(name == ".dockerenv" or name.startswith(("etc/", "usr/", "bin/")) for name in self._members)
 
-    def _not_saved_by_docker(self) -> ProvisionError:
+    def _not_saved_by_docker(self, excess: str | None = None) -> ProvisionError:
         if self._is_file_system:
             cause = "holds a container's files, as `docker export` writes them, and not an image"
+        elif excess:
+            cause = f"is not an archive from `docker save`: {excess}"
         elif "oci-layout" in self._members:
             cause = "is an OCI archive without the manifest.json that `docker save` adds"
         else:

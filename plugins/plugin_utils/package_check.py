@@ -14,14 +14,10 @@ from typing import BinaryIO
 from ..module_utils.architectures import uname_arch
 from ..module_utils.errors import ProvisionError
 from ..module_utils.iso9660 import read_disc
+from ..module_utils.limits import MAX_DEB_MEMBERS, MAX_DOCKER_BYTES, MAX_HEADER_BYTES, MAX_RPM_TAGS
 from .artifact import Artifact
 from .downloads import cut_short, damaged, open_download, wrong_format
 from .tar_stream import walk
-
-MAX_RPM_TAGS = 65_535  # rpm's own limit.
-MAX_SCRIPT_BYTES = 2**20  # A makeself header has about 20 KiB.
-MAX_DOCKER_BYTES = 4 * 2**30  # Docker unpacks to about 200 MiB.
-MAX_DEB_MEMBERS = 64
 
 _RPM_LEAD_BYTES = 96
 _RPM_HEADER_MAGIC = b"\x8e\xad\xe8\x01"
@@ -96,8 +92,10 @@ def _check_rpm(file: _File) -> str | None:
 def _read_rpm_header(file: _File, start: int) -> tuple[dict[int, int], int]:
     """Return where in the file each tag's value lies, and where the header ends."""
     count, store_size = file.unpack(">8xII", start)
-    if file.read(start, 4) != _RPM_HEADER_MAGIC or count > MAX_RPM_TAGS:
+    if file.read(start, 4) != _RPM_HEADER_MAGIC:
         raise damaged(file.path, f"there is no valid RPM header at byte {start}")
+    if count > MAX_RPM_TAGS:
+        raise damaged(file.path, f"there is no valid RPM header at byte {start}, of at most {MAX_RPM_TAGS:,} tags")
     index = file.read(start + 16, count * 16)
     store = start + 16 + len(index)
     file.require_size(store + store_size)
@@ -107,7 +105,7 @@ def _read_rpm_header(file: _File, start: int) -> tuple[dict[int, int], int]:
 
 def _check_run(file: _File) -> None:
     file.require_magic(b"#!", "a self-extracting installer")
-    script = file.head(MAX_SCRIPT_BYTES)
+    script = file.head(MAX_HEADER_BYTES)
     if script.partition(b"\n")[0].endswith(b"\r"):
         raise ProvisionError(
             f"{file.path} has Windows line endings, so it was changed in transit.", "Copy it again in binary mode."
@@ -174,7 +172,7 @@ def _check_deb(file: _File) -> None:
         if header.startswith(b"data.tar"):
             return
         position += position % 2
-    raise damaged(file.path, "it has no data archive")
+    raise damaged(file.path, f"it has no data archive among its first {MAX_DEB_MEMBERS} members")
 
 
 def _check_zip(file: _File) -> None:

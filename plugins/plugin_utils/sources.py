@@ -17,7 +17,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..module_utils.archives import DAMAGE, UnsafeEntryError, plain_files
+from ..module_utils.archives import DAMAGE, plain_files
+from ..module_utils.errors import ProvisionError
 from ..module_utils.files import replacing
 from .cache import cache_folder
 from .file_store import FileStore, PackageError
@@ -137,7 +138,7 @@ def member_names(archive: Path) -> list[str]:
     """Of its files, and not its folders."""
     try:
         return [entry.name for entry in plain_files(archive)]
-    except UnsafeEntryError as error:
+    except ProvisionError as error:
         raise PackageError("package-damaged", error.cause, error.fix) from None
     except (*DAMAGE, OSError):
         seen = f"{archive.name} is cut short, or is not a .tar.gz or .zip archive."

@@ -18,12 +18,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
-from ..module_utils.archives import tar_link_target, tar_name
+from ..module_utils.archives import BoundedTarInfo, tar_link_target, tar_name
 from ..module_utils.errors import ProvisionError
+from ..module_utils.limits import MAX_IMAGE_MEMBERS
+from ..module_utils.parsing import LimitError
 from .downloads import cut_short, damaged, open_download, wrong_format
-
-MAX_MEMBERS = 20_000
-MAX_READ_BYTES = 16 * 2**20
 
 _CHUNK_BYTES = 2**20
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -56,23 +55,31 @@ def walk(path: Path, *, max_bytes: int, wanted: Callable[[str, int], int]) -> It
     """
     with open_download(path) as stream, closing(_Source(path, stream, max_bytes)) as source:
         try:
-            archive = tarfile.TarFile(fileobj=cast(BinaryIO, source))
+            archive = tarfile.TarFile(fileobj=cast(BinaryIO, source), tarinfo=BoundedTarInfo)
+        except (LimitError, RecursionError) as error:
+            raise _unreadable(path, error) from None
         except (tarfile.TarError, ValueError):
             raise wrong_format(path, "a tar archive") from None
         try:
             yield from _members(path, archive, source, wanted)
         except (tarfile.TarError, ValueError, RecursionError) as error:
-            raise damaged(path, f"its tar structure cannot be read ({error})") from None
+            raise _unreadable(path, error) from None
         source.check_end()
+
+
+def _unreadable(path: Path, error: Exception) -> ProvisionError:
+    detail = error.cause.rstrip(".") if isinstance(error, LimitError) else error
+    return damaged(path, f"its tar structure cannot be read ({detail})")
 
 
 def _members(
     path: Path, archive: tarfile.TarFile, source: _Source, wanted: Callable[[str, int], int]
 ) -> Iterator[Member]:
     for count, info in enumerate(archive):
-        if count == MAX_MEMBERS:
+        if count == MAX_IMAGE_MEMBERS:
             raise TooManyMembersError(
-                f"{path} holds more than {MAX_MEMBERS} files.", "Check that it is the archive that its name promises."
+                f"{path} holds more than {MAX_IMAGE_MEMBERS} files.",
+                "Check that it is the archive that its name promises.",
             )
         name = tar_name(path, info)
         if info.isfile():
@@ -104,7 +111,7 @@ class _Source:
         self._stream.close()
 
     def read(self, size: int) -> bytes:
-        if not 0 <= size <= MAX_READ_BYTES:
+        if size < 0:
             raise damaged(self._path, f"a header claims to have {size} bytes")
         is_first_block = self._position == 0
         self._last_read = self._read_up_to(size)

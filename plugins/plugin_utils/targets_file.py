@@ -15,6 +15,7 @@ from urllib.parse import quote
 from ..module_utils.changes import Changes
 from ..module_utils.errors import ProvisionError
 from ..module_utils.files import read_text
+from ..module_utils.parsing import LimitError, as_text, parse_json
 from .listener import parse_address, url
 from .locks import exclusive
 
@@ -96,19 +97,19 @@ def _merged(file: Path, stays: Callable[[Mapping[str, str]], bool], new: list[Gr
 
 
 def _read(file: Path) -> list[Group]:
+    cause = f"{file} is not a list of scrape targets, or was written by a newer release."
     try:
-        groups = json.loads((read_text(file) or "").strip() or "[]")
+        groups = parse_json(as_text(read_text(file) or "").strip() or "[]", file)
         ours = [group["labels"] for group in groups if _is_ours(group)]
         if isinstance(groups, list) and all(
             each[_FORMAT_LABEL] == FORMAT and each["host"] and each["component"] for each in ours
         ):
             return groups
+    except LimitError as error:
+        cause = error.cause
     except (ValueError, LookupError, TypeError, AttributeError):
         pass
-    raise ProvisionError(
-        f"{file} is not a list of scrape targets, or was written by a newer release.",
-        "Set another provision_targets_file, or delete this one and run site.yml on all hosts.",
-    )
+    raise ProvisionError(cause, "Set another provision_targets_file, or delete this one and run site.yml on all hosts.")
 
 
 def _is_ours(group: Group) -> bool:
@@ -117,7 +118,8 @@ def _is_ours(group: Group) -> bool:
 
 def _save(changes: Changes, file: Path, groups: list[Group], *, keep_empty: bool = False) -> None:
     if groups or keep_empty:
-        if not file.exists() or groups != _read(file):
+        # A byte-order mark is an editor's, and no part of JSON.
+        if not file.exists() or groups != _read(file) or (read_text(file) or "").startswith("\ufeff"):
             changes.write(file, json.dumps(groups, indent=2, ensure_ascii=False) + "\n")
     elif file.exists() and changes.do(f"delete {file}"):
         file.unlink()

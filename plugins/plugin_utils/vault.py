@@ -9,9 +9,13 @@ from ansible.errors import AnsibleError
 from ansible.parsing.dataloader import DataLoader
 
 from ..module_utils.errors import ProvisionError
+from ..module_utils.limits import MAX_SECRET_BYTES
+from ..module_utils.parsing import LimitError
 
 
 def read_maybe_vaulted(loader: DataLoader, path: Path) -> bytes:
+    if path.is_file() and path.stat().st_size > MAX_SECRET_BYTES:
+        raise LimitError(path, MAX_SECRET_BYTES, "bytes")
     try:
         content: bytes = loader._get_file_contents(str(path))[0]
     except AnsibleError as error:

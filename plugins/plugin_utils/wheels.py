@@ -21,9 +21,10 @@ from packaging.version import InvalidVersion, Version
 
 from ..module_utils.archives import DAMAGE, entries
 from ..module_utils.errors import ProvisionError
+from ..module_utils.limits import MAX_HEADER_BYTES
+from ..module_utils.parsing import as_text
 from .downloads import damaged, open_download
 
-MAX_METADATA_BYTES = 2**20
 _METADATA = re.compile(r"[^/]+\.dist-info/METADATA")
 # The names that three glibc versions had before PEP 600.
 _OLD_PLATFORMS = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
@@ -98,8 +99,8 @@ class Wheel:
         """The Pythons that it runs on, and what it depends on."""
         with open_download(self.path):
             try:
-                (text,) = (each.read(MAX_METADATA_BYTES) for each in entries(self.path, _METADATA.fullmatch))
-                fields = email.message_from_string(text.decode("utf-8", "replace"))
+                (text,) = (each.read(MAX_HEADER_BYTES) for each in entries(self.path, _METADATA.fullmatch))
+                fields = email.message_from_string(as_text(text))
                 pythons = SpecifierSet(fields.get("Requires-Python", ""))
                 return pythons, [Requirement(each) for each in fields.get_all("Requires-Dist", [])]
             except DAMAGE:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ..errors import ProvisionError
 from ..files import read_text, write_text
+from ..parsing import parse_json
 
 FORMAT = 1
 SEAT_FILE = "group.json"
@@ -68,7 +69,7 @@ class Status:
 
 def parse_seat(text: str, origin: object) -> Seat:
     try:
-        stored = json.loads(text)
+        stored = parse_json(text)
         if stored.pop("format") == FORMAT:
             return Seat(**stored)
     except (ValueError, LookupError, TypeError, AttributeError):
@@ -92,7 +93,7 @@ def write_status(service: str, status: Status) -> None:
 def read_status(seat: Seat) -> Status | None:
     """None unless a warden with these settings runs."""
     try:
-        stored = json.loads(read_text(STATUS_FOLDER / f"{seat.service}.json") or "")
+        stored = parse_json(read_text(STATUS_FOLDER / f"{seat.service}.json") or "")
         status = Status(**stored) if stored.pop("format") == FORMAT else None
     except (ValueError, LookupError, TypeError, AttributeError):
         return None

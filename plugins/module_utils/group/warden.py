@@ -19,6 +19,7 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from ..parsing import parse_json
 from .engine import LONGEST_LOG, Container, Server
 from .rounds import DEAD, MEMBER_SILENCE, RENEW, RUN, SILENT, STUCK, Report, Rounds
 from .seat import GATHERING, LOADING, Seat, Status, read_seat, write_status
@@ -45,7 +46,7 @@ class Head:
 
     def answer(self, line: bytes, sender: str) -> bytes:
         """Only the member at a rank's address can speak for that rank."""
-        report = Report(**json.loads(line))
+        report = Report(**parse_json(line))
         if report.rank not in range(1, len(self._seat.members)) or self._seat.addresses[report.rank] != sender:
             return b""
         with self._lock:
@@ -105,7 +106,7 @@ class Worker:
             with socket.create_connection(head, _NETWORK_SECONDS, own) as connection:
                 connection.sendall(json.dumps(asdict(report)).encode() + b"\n")
                 with connection.makefile("rb") as stream:
-                    answer = json.loads(stream.read(_LONGEST_MESSAGE))
+                    answer = parse_json(stream.read(_LONGEST_MESSAGE))
             order, theirs = str(answer["order"]), Status(**answer["status"])
         except (OSError, ValueError, LookupError, TypeError):
             status = Status(seat.stamp, asked, GATHERING, 0, [f"the head, {seat.members[0]}, does not answer"])

@@ -4,13 +4,13 @@
 from __future__ import annotations
 
 import http.client
-import json
 import threading
 from collections.abc import Callable, Collection
 from contextlib import suppress
 
 from ..endpoint import Endpoint, EndpointError
 from ..examination import Probe
+from ..parsing import parse_json
 from ..redaction import quote
 
 _SAMPLES = 6
@@ -34,7 +34,7 @@ class Patient(Endpoint):
             status, body = self._request("/v1/models", timeout)
             if status == http.client.UNAUTHORIZED:
                 return {**probe, "outcome": "unauthorized"}
-            model = json.loads(body)["data"][0]["id"]
+            model = parse_json(body)["data"][0]["id"]
         except (*_NO_ANSWER, ValueError, LookupError, TypeError):
             return {**probe, "text": "It did not list its models at /v1/models."}
         probe["aicore_before"] = aicore() if aicore else None

@@ -12,6 +12,7 @@ from typing import Any
 from ..errors import ProvisionError
 from ..files import read_text, write_text
 from ..group.seat import SEAT_FILE, Seat, parse_seat
+from ..parsing import parse_json
 
 RECORD = Path("/var/lib/npuops/services.json")
 FORMAT = 1
@@ -94,7 +95,7 @@ def load() -> Record | None:
     if text is None:
         return None
     try:
-        stored = json.loads(text)
+        stored = parse_json(text)
         if stored["format"] == FORMAT:
             trials = {engine: list(map(_setup, setups)) for engine, setups in stored["trials"].items()}
             return Record(by_label(map(_setup, stored["proved"])), trials)

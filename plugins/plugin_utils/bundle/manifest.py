@@ -13,7 +13,7 @@ from typing import Any
 
 from ...module_utils.archives import inside
 from ...module_utils.errors import ProvisionError
-from ...module_utils.files import read_text
+from ...module_utils.parsing import parse_json, read_bytes
 from ..file_store import PackageError
 
 NAME = "npuops-manifest.json"
@@ -67,19 +67,18 @@ class Manifest:
         """Empty where the folder has none."""
         path = folder / NAME
         try:
-            text = read_text(path)
-            if text is None:
-                return cls(folder)
-            document = json.loads(text.removeprefix("\ufeff"))
+            document = parse_json(read_bytes(path), path)
             if type(number := document["format"]) is not int or number != FORMAT:
                 seen = f"{path} has format {number!r}, and this collection reads format {FORMAT}."
                 raise ProvisionError(seen, "Use the collection that made the bundle. It is in controller/.")
             return cls(folder, {inside(path, name): _entry(entry) for name, entry in document["files"].items()})
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+            return cls(folder)
         except ProvisionError as error:
             raise PackageError("manifest-invalid", error.cause, error.fix) from None
         except OSError as error:
             raise PackageError("manifest-invalid", f"{path} cannot be read: {error.strerror}.", _START_AGAIN) from None
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        except (ValueError, LookupError, TypeError, AttributeError):
             raise PackageError("manifest-invalid", f"{path} is cut short or damaged.", _START_AGAIN) from None
 
     @property

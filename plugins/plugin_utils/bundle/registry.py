@@ -20,6 +20,7 @@ from urllib.parse import urlencode
 
 from ...module_utils.architectures import uname_arch
 from ...module_utils.errors import ProvisionError
+from ...module_utils.parsing import LimitError, parse_json
 from ...module_utils.web import WebError, parsed, require_no_downgrade
 from ..progress import Progress
 from . import web
@@ -67,13 +68,14 @@ def pull(name: str, arch: str, dest: Path, say: web.Say, mirrors: Mapping[str, s
     try:
         manifest = repository.manifest_for(arch)
         config = repository.document("blobs", manifest["config"]["digest"])
-        described = json.loads(config)
+        described = parse_json(config)
         if (built_for := uname_arch(described["architecture"])) != arch:
             raise ProvisionError(f"{name} exists only for {built_for}, not for {arch}.", "Name another image.")
         blobs = [_hex(layer["digest"]) for layer in manifest["layers"]]
         layers = list(zip(map(_hex, described["rootfs"]["diff_ids"]), blobs, strict=True))
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
         seen = f"{repository.url} does not describe {name} as a registry would."
+        seen += f" Its answer {error.excess}" if isinstance(error, LimitError) else ""
         raise ProvisionError(seen, f"Check bundle_registry_mirrors and bundle_proxy. {_BY_HAND}") from None
     folder = dest.with_name(".layers")
     for number, blob in enumerate(blobs, 1):
@@ -97,7 +99,7 @@ class _Repository:
         self._web = replace(web.PUBLIC, headers={"Accept": _ACCEPT}, is_anonymous=not login)
 
     def manifest_for(self, arch: str) -> Any:
-        manifest = json.loads(self.document("manifests", self._image.tag))
+        manifest = parse_json(self.document("manifests", self._image.tag))
         if "manifests" not in manifest:
             return manifest
         platforms = [(each.get("platform", {}), each["digest"]) for each in manifest["manifests"]]
@@ -105,7 +107,7 @@ class _Repository:
         if arch not in offered:
             seen = f"{self._image.name} exists only for {', '.join(offered) or 'other systems'}, not for {arch}."
             raise ProvisionError(seen, "Name another image.")
-        return json.loads(self.document("manifests", offered[arch]))
+        return parse_json(self.document("manifests", offered[arch]))
 
     def document(self, kind: str, reference: str) -> bytes:
         checksum = None if reference == self._image.tag else _hex(reference)
@@ -134,12 +136,12 @@ class _Repository:
             raise ProvisionError(error.cause, fix) from None
 
     def _answer(self, challenge: str) -> dict[str, str]:
-        fields = dict(re.findall(r'(\w+)="([^"]*)"', challenge))
+        fields = dict(re.findall(r'\b(\w+)="([^"]*)"', challenge))
         if not challenge.lower().startswith("bearer"):
             return self._login
         require_no_downgrade(self.url, fields["realm"])
         query = {"service": fields.get("service", ""), "scope": f"repository:{self._path}:pull"}
-        granted = json.loads(
+        granted = parse_json(
             web.read(f"{fields['realm']}?{urlencode(query)}", replace(web.PUBLIC, headers=self._login))
         )
         return {"Authorization": f"Bearer {granted.get('token') or granted['access_token']}"}

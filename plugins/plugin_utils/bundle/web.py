@@ -11,6 +11,8 @@ from pathlib import Path
 
 from ...module_utils.errors import ProvisionError
 from ...module_utils.files import read_text
+from ...module_utils.limits import MAX_DOCUMENT_BYTES
+from ...module_utils.parsing import as_text
 from ...module_utils.stamps import sha256
 from ...module_utils.web import Web, WebError, persist, shown
 from ..findings import size_text
@@ -19,7 +21,6 @@ from ..progress import Progress
 Say = Callable[[str], None]
 
 _PAUSES = (1, 3)  # Seconds between attempts that get no further.
-_MAX_DOCUMENT_BYTES = 4 * 2**20
 _CHECK_NETWORK = "Check the network and bundle_proxy, or name a mirror. A rerun goes on from what has arrived."
 _CHECK_ADDRESS = "Check the version and the address, or name a mirror that has it."
 
@@ -28,13 +29,13 @@ PUBLIC = Web(lambda status: _CHECK_ADDRESS if status else _CHECK_NETWORK)
 
 def read(url: str, web: Web = PUBLIC) -> bytes:
     """A small document."""
-    return web.read(url, _MAX_DOCUMENT_BYTES)
+    return web.read(url, MAX_DOCUMENT_BYTES)
 
 
 def published_sha256(url: str, say: Say) -> str | None:
     """From a file as sha256sum writes it. Mirrors often leave these out."""
     try:
-        found = re.match(rb"\s*([0-9a-fA-F]{64})\b", read(url))
+        found = re.match(r"\s*([0-9a-fA-F]{64})\b", as_text(read(url)))
     except WebError as error:
         if error.status != HTTPStatus.NOT_FOUND:
             raise
@@ -42,7 +43,7 @@ def published_sha256(url: str, say: Say) -> str | None:
         return None
     if not found:
         raise ProvisionError(f"{shown(url)} is not a checksum, but perhaps a login page.", _CHECK_NETWORK)
-    return found[1].decode().lower()
+    return found[1].lower()
 
 
 def download(url: str, dest: Path, say: Say, checksum: str | None = None, web: Web = PUBLIC) -> None:

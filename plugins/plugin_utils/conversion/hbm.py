@@ -3,12 +3,12 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from ...module_utils.model_files import read_json
 from ...module_utils.workshop_hbm import HbmOptions
 from ..findings import Findings
 from ..rdk_families import FAMILIES, is_named_large
@@ -61,7 +61,7 @@ def _mistakes(where: str, entry: Mapping[str, Any]) -> Iterator[tuple[str, str]]
 
 
 def _model_name(where: str, family_name: str, folder: Path, findings: Findings) -> str | None:
-    family, config = FAMILIES[family_name], json.loads((folder / "config.json").read_bytes())
+    family, config = FAMILIES[family_name], read_json(folder / "config.json")
     architecture, width = config.get("model_type"), config.get("hidden_size")
     if architecture == family.architecture and isinstance(width, int) and width in family.compiler_names:
         return family.compiler_names[width]

@@ -14,6 +14,7 @@ from typing import Any
 from ...module_utils.errors import ProvisionError
 from ...module_utils.files import write_text
 from ...module_utils.gguf import read_gguf
+from ...module_utils.parsing import parse_json, read_bytes
 from ...module_utils.stamps import Stamps, sha256
 
 FORMAT = 1
@@ -74,7 +75,7 @@ class Output:
 
     def _stamp(self) -> dict[str, Any] | None:
         with suppress(OSError, ValueError, LookupError, TypeError):
-            stamp: dict[str, Any] = json.loads(self._stamp_file.read_bytes())
+            stamp: dict[str, Any] = parse_json(read_bytes(self._stamp_file))
             if stamp["format"] == FORMAT and all(isinstance(stamp[key], kind) for key, kind in _FIELDS.items()):
                 return stamp
         return None

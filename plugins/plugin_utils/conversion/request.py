@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ...module_utils.model_files import DamageError, read_json
 from ...module_utils.model_folder import read_model_folder
 from ...module_utils.workshop import CONVERTER, REQUIREMENTS, UNQUANTIZED, Order
 from ...module_utils.workshop_hbm import HbmOptions
@@ -187,8 +188,8 @@ def _model(name: str, src: str, files: FileStore, findings: Findings) -> Model |
     except OSError as error:
         fix = "Check its permissions. If it is a link that leads nowhere, download the model again with --local-dir."
         findings.block("model-incomplete", f"{error.filename} cannot be read: {error.strerror}.", fix)
-    except (ValueError, AttributeError):
-        findings.block("model-incomplete", f"{folder}/config.json is not a JSON object.", "Download it again.")
+    except DamageError as error:
+        findings.block("model-incomplete", f"{folder}/config.json {error.cause}", error.fix)
     else:
         return Model(folder, _digest(sums), sum(path.stat().st_size for path in paths), weight_count)
     return None
@@ -204,7 +205,7 @@ def _is_pointer(path: Path) -> bool:
 
 
 def _bytes_per_weight(config_file: Path) -> int:
-    config = json.loads(config_file.read_bytes())
+    config = read_json(config_file)
     return 4 if "float32" in (config.get("dtype"), config.get("torch_dtype")) else 2
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..command_line import flag_name
 
-LENGTH = re.compile(r"[1-9]\d*|(?=[\d.]*[1-9])\d+(\.\d+)?[kKmMgG]|auto|-1", re.ASCII)
+LENGTH = re.compile(r"[1-9]\d{0,17}|(?=[\d.]*[1-9])\d{1,18}(\.\d{1,18})?[kKmMgG]|auto|-1", re.ASCII)
 _SHORT = {"pp": "pipeline-parallel-size", "dp": "data-parallel-size", "q": "quantization"}
 _CACHE_BYTES = {"auto": 2, "float16": 2, "bfloat16": 2, "int8": 1, "fp8": 1, "fp8_e4m3": 1, "fp8_e5m2": 1}
 _USUAL_BATCH = 2048

@@ -49,7 +49,7 @@ def test_bad_variables(operator, variables, code, words):
     ("change", "code", "words"),
     [
         (lambda o: (o.model / "config.json").unlink(), "model-incomplete", "no config.json"),
-        (lambda o: (o.model / "config.json").write_text("<html>"), "model-incomplete", "not a JSON object"),
+        (lambda o: (o.model / "config.json").write_text("<html>"), "model-incomplete", "an HTML page"),
         (lambda o: (o.model / "model.safetensors").unlink(), "model-incomplete", "no weights"),
         (lambda o: (o.model / "tokenizer.json").symlink_to("absent"), "model-incomplete", "tokenizer.json"),
         (lambda o: (o.model / "model.safetensors").write_text("version https://git-lfs"), "model-incomplete", "pull"),

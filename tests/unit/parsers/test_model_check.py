@@ -92,7 +92,10 @@ def change(folder, changes):
         "a tokenizer that is a pointer": ({"tokenizer.model": POINTER}, ["tokenizer.model is a git-lfs pointer"]),
         "or cut": ({"tokenizer.json": b'{"a": {}'}, ["tokenizer.json is not a JSON object"]),
         "a config from Notepad": ({"config.json": b"\xef\xbb\xbf{}"}, ["config.json starts with a byte-order mark"]),
-        "a config nested without end": ({"config.json": b"[" * 100_000}, ["config.json is not a JSON object"]),
+        "a config nested without end": (
+            {"config.json": b"[" * 100_000},
+            ["config.json is over the limit of 64 levels"],
+        ),
         "an index without a map": ({INDEX: b"{}"}, [f"{INDEX} has no weight_map"]),
         "entries that point outside": (
             {INDEX: index(FIRST, "../x.safetensors", "/x.safetensors")},
