@@ -15,6 +15,7 @@ from ..plugin_utils.bundle.inventory import Inventory
 from ..plugin_utils.bundle.manifest import Manifest
 from ..plugin_utils.bundle.report import contents, outcome
 from ..plugin_utils.file_store import PackageError
+from ..plugin_utils.findings import Findings
 from ..plugin_utils.locks import exclusive
 
 
@@ -33,7 +34,7 @@ class ActionModule(ActionBase):
             try:
                 # Two runs at once would write to the same unfinished downloads.
                 with nullcontext() if changes.check_mode else exclusive("bundle"):
-                    findings = gather(inventory, changes, say)
+                    findings = Findings([*findings, *gather(inventory, changes, say)])
                 folders = dict.fromkeys(paths[0] for paths in inventory.folders.values())
                 for line in [] if changes.check_mode else contents(map(Manifest.read, folders)):
                     say(line)

@@ -54,8 +54,9 @@ class ActionModule(ActionBase):
             batch.judge(findings)
             if not findings.blocking:
                 batch.carry_out(changes, transfer.say)
-                return {"files": {each.name: str(each.output.path) for each in request.conversions}}
-        return {"failed": True, "msg": refusal(findings.blocking)}
+                made = {each.name: str(each.output.path) for each in request.conversions}
+                return {"files": made, "warnings": findings.warnings}
+        return {"failed": True, "msg": refusal(findings.blocking), "warnings": findings.warnings}
 
     def _site(self, settings: dict[str, Any], transfer: Transfer) -> Site:
         name, folder = settings["convert_host"], settings["convert_work_dir"]

@@ -11,8 +11,9 @@ from ansible.plugins.action import ActionBase
 from ..module_utils.errors import ProvisionError
 from ..plugin_utils.doctor.diagnosis import diagnose, paths_to_classify
 from ..plugin_utils.fabric.intent import read_intent
+from ..plugin_utils.findings import Findings
 from ..plugin_utils.knowledge import Knowledge
-from ..plugin_utils.settings import plain
+from ..plugin_utils.settings import judge_names, plain
 from ..plugin_utils.transfer import Transfer
 
 
@@ -37,4 +38,6 @@ class ActionModule(ActionBase):
             result = plain(transfer.call("_diagnose_step", paths=paths_to_classify(knowledge), **args))
         diagnosis = diagnose(result["examination"], knowledge, read_intent(task_vars or {}, self._templar.template))
         facts = {**result.get("ansible_facts", {}), "npu_diagnosis": diagnosis}
-        return {"changed": False, "ansible_facts": facts}
+        slips = Findings()
+        judge_names(task_vars or {}, (), slips)  # No name stops a diagnosis.
+        return {"changed": False, "ansible_facts": facts, "warnings": slips.warnings}

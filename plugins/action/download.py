@@ -9,6 +9,7 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 
 from ..plugin_utils.progress import Progress
+from ..plugin_utils.settings import forms
 from ..plugin_utils.transfer import Transfer, destination, merged
 
 
@@ -25,6 +26,7 @@ class ActionModule(ActionBase):
             }
         )
         dest, token, proxy = destination(source.pop("dest")), source.pop("token"), source.pop("proxy")
+        source["endpoint"] = source["endpoint"] and forms.base_url(source["endpoint"], "endpoint")
         with Transfer(self, task_vars) as transfer:
             step = partial(transfer.call, "_download_step", dest=str(dest), source=source, token=token, proxy=proxy)
             started = step(step="start", deep=transfer.deep_check, claim=transfer.claim(dest))

@@ -14,7 +14,7 @@ from ..module_utils.removal import expand
 from ..plugin_utils import removal_report
 from ..plugin_utils.findings import Findings, refusal
 from ..plugin_utils.run_lock import RunLock
-from ..plugin_utils.settings import judge_names, plain, role_specs
+from ..plugin_utils.settings import forms, judge_names, plain, read_variable, role_specs
 from ..plugin_utils.transfer import Transfer
 
 
@@ -31,15 +31,19 @@ class ActionModule(ActionBase):
             }
         )
         variables, findings = task_vars or {}, Findings()
-        names = [name.strip() for name in plain(args["components"])]
+        names = forms.lower_words(",".join(args["components"]), "remove_components")
+        data_dir = read_variable("preflight", "provision_data_dir", plain(args["data_dir"]), findings)
+        spared = [path.strip() for path in args["spared"]]
         # A slip in the variable's name would otherwise leave the default, which is all.
         judge_names(variables, role_specs("remove")["main"]["options"], findings)
         removal_report.judge_components(names, findings)
+        for warning in findings.warnings:  # A result would lose them, since the first run ends by asking for consent.
+            Display().warning(warning)
         _stop_for(findings)
 
         lock = RunLock(self, variables)
         with Transfer(self, variables) as transfer:
-            request = {"components": expand(names), "data_dir": args["data_dir"], "spared": args["spared"]}
+            request = {"components": expand(names), "data_dir": data_dir, "spared": spared}
             step = partial(transfer.call, "_remove_step", **request, allow_lockout=args["allow_lockout"])
             while True:
                 result, findings = plain(step(step="survey")), Findings()

@@ -57,17 +57,19 @@ from ansible.errors import AnsibleFilterError
 
 from ..module_utils.errors import ProvisionError
 from ..plugin_utils.knowledge import Knowledge
+from ..plugin_utils.settings import forms
 
 
 def kernel_verdict(
     kernel: object, driver_version: object, knowledge: Mapping[str, Any] | None = None
 ) -> dict[str, str]:
-    release, driver = str(kernel).strip(), str(driver_version).strip()
+    release = str(kernel).strip()
     if not re.fullmatch(r"\d+\.\d+\S*", release):
         raise AnsibleFilterError(f"{kernel!r} is not a kernel release. Give the output of `uname -r`.")
-    if not re.fullmatch(r"[vV]?\d+(\.\w+)+", driver):
-        raise AnsibleFilterError(f"{driver_version!r} is not a driver version. Give one such as '25.5.2'.")
     try:
+        driver = forms.version(driver_version, "driver_version") if isinstance(driver_version, (str, float)) else None
+        if not driver or not re.fullmatch(r"\d+(\.\w+)+", driver):
+            raise ProvisionError(f"{driver_version!r} is not a driver version.", "Give one such as '25.5.2'.")
         return asdict(Knowledge(knowledge).kernel_verdict(release, driver))
     except ProvisionError as error:
         raise AnsibleFilterError(str(error)) from None

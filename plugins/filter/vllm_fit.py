@@ -124,7 +124,7 @@ from ..plugin_utils.fit.layout import DATA, PIPELINE, Layout
 from ..plugin_utils.fit.memory import Card, Deployment
 from ..plugin_utils.fit.verdict import FITS, REFUSED, TIGHT, UNKNOWN, Fit
 from ..plugin_utils.knowledge import Chip, Knowledge
-from ..plugin_utils.settings import plain
+from ..plugin_utils.settings import forms, plain
 
 _CARDS_IN_THE_LARGEST_HOST = 16
 _MOST_CARDS = 1024
@@ -195,6 +195,7 @@ def _result(deployment: Deployment, tensor: int | None, cards: int | None) -> di
 
 def _layout(nodes: object, parallel: object, cards: int | None, flags: Flags) -> Layout | None:
     count = 1 if nodes is None else _whole("nodes", nodes, 2**16, "the number of hosts, or leave it out")
+    parallel = None if parallel is None else forms.word(parallel, "parallel")
     if parallel not in (None, PIPELINE, DATA):
         raise ProvisionError(f"parallel is {parallel!r}.", f"Give {PIPELINE} or {DATA}.")
     if count == 1:
@@ -238,7 +239,7 @@ def _utilization(value: object) -> float:
 
 
 def _length(value: object) -> int | None:
-    if not LENGTH.fullmatch(text := str(value).strip().removesuffix(".0")):
+    if not LENGTH.fullmatch(text := forms.vllm_length(value, "max_model_len")):
         raise ProvisionError(f"max_model_len is {value!r}.", "Give a number of tokens, such as 32768 or 32K.")
     return tokens(text)
 

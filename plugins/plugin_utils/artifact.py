@@ -88,12 +88,17 @@ _LABELLED_KINDS = ("os_iso", "vllm_image")
 _LABEL = re.compile(r"^[^!-~][^0-9A-Za-z]*|[-_ ]*[^ -~][^!-~]*(?=\.iso$)")
 
 
+def original_name(name: str) -> str:
+    """`name.rpm` for a browser's `name (1).rpm`."""
+    return _COPY_MARK.sub("", name)
+
+
 def identify(name: str) -> Artifact | None:
     """Return what the base name of a path says about the file, or None for an unknown name."""
     base_name = name.replace("\\", "/").rpartition("/")[2].strip()
     if len(base_name) > MAX_NAME_LENGTH:
         return None
-    base_name = _COPY_MARK.sub("", base_name)
+    base_name = original_name(base_name)
     for kind, pattern in _PATTERNS:
         match = pattern.fullmatch(_LABEL.sub("", base_name) if kind in _LABELLED_KINDS else base_name)
         if match:

@@ -10,6 +10,7 @@ from ..module_utils.errors import ProvisionError
 from ..module_utils.facts import HostFacts
 from ..module_utils.gguf import Gguf, type_advice, unmultiplied_share
 from .knowledge import Chip, Knowledge
+from .settings import forms
 
 # Most names are a family and a variant, like 910B4-1. An A3's are not: npu-smi says Ascend910, CANN Ascend910_9391.
 _A3 = re.compile(r"ascend910|(ascend)?910(c|_93\w+)")
@@ -20,7 +21,7 @@ def choose_chip(name: str | None, host: HostFacts | None, knowledge: Knowledge) 
     if not name:
         families = knowledge.chips_in(host) if host else {}
         return knowledge.chip(*families) if len(families) == 1 else None
-    squeezed = name.lower().replace(" ", "")
+    squeezed = re.sub(r"^ascend[-_]", "ascend", forms.word(name, "chip").replace(" ", ""))
     model = "a3" if _A3.fullmatch(squeezed) else squeezed.removeprefix("ascend")
     fitting = [chip for chip in knowledge.chips if model.startswith(chip.family.lower())]
     if not fitting:

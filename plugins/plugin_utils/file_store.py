@@ -12,7 +12,7 @@ from pathlib import Path
 from ..module_utils.errors import ProvisionError
 from ..module_utils.stamps import Stamps
 from ..module_utils.versions import same_version, version_key
-from .artifact import Artifact, identify
+from .artifact import Artifact, identify, original_name
 from .cache import cache_folder
 from .package_check import check_package
 from .vendor_zip import CacheError, Zipped, kinds_in, packages_in
@@ -118,9 +118,14 @@ class FileStore:
         return next(self.all_named(name), None)
 
     def all_named(self, name: str) -> Iterator[Path]:
-        direct = (folder / with_home(name) for folder in self.folders)
-        yield from (path for path in direct if os.access(path, os.F_OK))
-        yield from (path for path in self._paths if path.name == name)
+        """Where nothing has the name, a browser's copy of that file stands in, unless the copies differ."""
+        direct = [path for folder in self.folders if os.access(path := folder / with_home(name), os.F_OK)]
+        yield from direct
+        yield from (deeper := [path for path in self._paths if path.name == name])
+        if not direct and not deeper:
+            copies = [path for path in self._paths if original_name(path.name) == name and path.is_file()]
+            if len({copy.stat().st_size for copy in copies}) == 1:
+                yield copies[0]
 
     def versions(self, wanted: Wanted) -> list[str]:
         """The versions that would fit, going by names alone."""
@@ -192,7 +197,8 @@ class FileStore:
 
     @cached_property
     def _downloads(self) -> list[Download]:
-        named = ((path, identify(path.name)) for path in self._paths)
+        originals_first = sorted(self._paths, key=lambda path: original_name(path.name) != path.name)
+        named = ((path, identify(path.name)) for path in originals_first)
         return [Download(path, artifact) for path, artifact in named if artifact and path.is_file()]
 
     @cached_property

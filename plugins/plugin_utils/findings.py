@@ -45,6 +45,11 @@ class Findings:
     def blocking(self) -> list[Finding]:
         return [finding for finding in self._all if finding.severity == BLOCKING]
 
+    @property
+    def warnings(self) -> list[str]:
+        """As a task's result has them."""
+        return [f"{finding.seen} {finding.fix}" for finding in self._all if finding.severity == WARNING]
+
 
 def refusal(blocking: list[Finding], verdict: str = "Preflight stopped this host") -> str:
     count = "1 problem" if len(blocking) == 1 else f"{len(blocking)} problems"

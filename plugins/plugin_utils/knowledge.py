@@ -12,6 +12,7 @@ from typing import Any
 from ..module_utils.errors import ProvisionError
 from ..module_utils.facts import HostFacts
 from ..module_utils.versions import same_version, version_key
+from .settings import forms
 from .yaml_files import load_yaml
 
 STATUSES = ("supported", "untested", "incompatible")
@@ -109,6 +110,8 @@ class KernelRule:
     def __post_init__(self) -> None:
         if self.status not in STATUSES:
             raise ValueError(f"a kernel's status must be one of {', '.join(STATUSES)}")
+        for key in (key for key in ("driver", "driver_at_most") if getattr(self, key) is not None):
+            forms.version(getattr(self, key), f"A kernel's {key} in provision_knowledge")
 
     def covers(self, kernel: str, driver: str) -> bool:
         return (
@@ -146,6 +149,8 @@ class Knowledge:
     def _check_shapes(self) -> None:
         for name, names in (*self._firmware.items(), *self.packages.items(), *self.apt_packages.items()):
             _require_list(f"the entry for {name}", names)
+        for driver in self._firmware:
+            forms.version(driver, "A driver under firmware_for_driver in provision_knowledge")
         for path, rule in self.container_mounts.items():
             if not isinstance(rule, Mapping) or rule.get("kind") not in ("file", "folder"):
                 raise ValueError(f"the mount {path} must have a kind, file or folder")
@@ -212,10 +217,11 @@ class Knowledge:
 
 
 def _merged(section: str, known: Mapping[str, Any], extra: Mapping[str, Any]) -> dict[str, Any]:
-    """An inventory's entry amends the known one of its name."""
+    """An inventory's entry amends the known one of its name, in any case."""
     entries = dict(known[section])
     for name, entry in extra.get(section, {}).items():
-        entries[str(name)] = {**entries.get(str(name), {}), **entry}
+        key = next((each for each in entries if str(each).lower() == str(name).lower()), str(name))
+        entries[key] = {**entries.get(key, {}), **entry}
     return entries
 
 

@@ -10,8 +10,6 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from ..module_utils.endpoint import local_address
-from ..module_utils.errors import ProvisionError
-from .cards import parse_cards
 from .findings import Findings
 
 
@@ -73,14 +71,6 @@ def common_fields(name: str, entry: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def read_cards(where: str, value: object, all_cards: Sequence[int], findings: Findings) -> list[int]:
-    try:
-        return parse_cards(value, f"{where}.cards") or list(all_cards)
-    except ProvisionError as error:
-        findings.block("setting-invalid", error.cause, error.fix)
-        return []
-
-
 def mistakes(where: str, entry: Mapping[str, Any], counts: Sequence[str]) -> Iterator[tuple[str, str]]:
     """`counts` names the engine's own keys that must be 1 or more."""
     if not 1 <= entry["port"] <= 65535:
@@ -93,7 +83,7 @@ def mistakes(where: str, entry: Mapping[str, Any], counts: Sequence[str]) -> Ite
     for source in entry["allow_from"]:
         if not parse_source(source):
             yield f"{where}.allow_from has {source}.", "Give an address, a network such as 192.0.2.0/24, or any."
-    if entry["api_key"] is not None and not re.fullmatch(r"[!-~]+", entry["api_key"].strip()):
+    if entry["api_key"] is not None and not re.fullmatch(r"[!-~]+", entry["api_key"]):
         yield (
             f"{where}.api_key is empty, or has a space or a character that an HTTP header cannot carry.",
             "Give a key of visible ASCII characters. An empty key would switch authentication off.",

@@ -3,7 +3,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -30,7 +29,6 @@ _KEYS_OF_FLAGS = {
 _OWN_FLAGS = {flag: key for key, flags in _KEYS_OF_FLAGS.items() for flag in flags}
 _OWN_VARIABLES = {"LLAMA_API_KEY": "api_key", "ASCEND_RT_VISIBLE_DEVICES": "cards"}
 _KEEPS_WEIGHTS_ON_CPU = {"override-tensor", "ot", "cpu-moe", "cmoe", "n-cpu-moe", "ncmoe"}
-_SIZE = re.compile(r"(\d+(?:\.\d+)?) ?([kmgt])(?:i?b)?")
 
 
 @dataclass(frozen=True)
@@ -110,7 +108,7 @@ def read_server(
     if entry["cards"] in ("auto", "none"):
         cards = list(usable_cards[:1]) if entry["cards"] == "auto" else []
     else:
-        cards = listener.read_cards(where, entry["cards"], usable_cards, findings)
+        cards = list(usable_cards if entry["cards"] == "all" else entry["cards"])
     copied = ("context", "threads", "batch_size", "ubatch_size", "npu_layers", "lock_memory", "metrics", "bench")
     server = Server(
         **listener.common_fields(name, entry),
@@ -118,24 +116,17 @@ def read_server(
         cards=cards,
         uses_blas=uses_blas,
         served_name=entry["served_name"] or default_name,
-        memory_limit=parse_size(entry["memory_limit"] or ""),
+        memory_limit=entry["memory_limit"],
     )
     listener.judge_exposure(where, server, entry, findings)
     return server
 
 
-def parse_size(text: str) -> int | None:
-    match = _SIZE.fullmatch(text.strip().lower())
-    return int(float(match[1]) * 1024 ** ("kmgt".index(match[2]) + 1)) or None if match else None
-
-
 def _mistakes(where: str, entry: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     yield from command_line.mistakes(where, entry, _OWN_FLAGS, _OWN_VARIABLES)
     yield from listener.mistakes(where, entry, ["context", "threads", "batch_size", "ubatch_size", "npu_layers"])
-    if (entry["api_key"] or "").strip().startswith("#"):
+    if (entry["api_key"] or "").startswith("#"):
         yield (
             f"{where}.api_key starts with #.",
             "Choose another: llama-server takes it for a comment, and needs no key.",
         )
-    if entry["memory_limit"] is not None and not parse_size(entry["memory_limit"]):
-        yield f"{where}.memory_limit is {entry['memory_limit']}.", "Give a size with its unit, such as 12g."

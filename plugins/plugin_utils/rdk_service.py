@@ -9,7 +9,6 @@ from typing import Any, ClassVar
 
 from . import command_line, listener
 from .findings import Findings
-from .llama_service import parse_size
 from .rdk_families import FAMILIES, Family
 
 _OWN_VARIABLES = ("LD_LIBRARY_PATH", "LIBXLM_PATH")
@@ -47,7 +46,7 @@ def read_server(name: str, given: Mapping[str, Any], findings: Findings) -> BpuS
         tokenizer=entry["tokenizer"],
         template=entry["template"],
         served_name=entry["served_name"] or name,
-        memory_limit=parse_size(entry["memory_limit"] or ""),
+        memory_limit=entry["memory_limit"],
     )
     _judge_exposure(server, given, findings)
     return server
@@ -69,8 +68,6 @@ def _mistakes(where: str, entry: Mapping[str, Any]) -> Iterator[tuple[str, str]]
         yield f"{where}.listen is {entry['listen']}, and the vendor's server has no IPv6.", "Give an IPv4 address."
     if 0 < entry["port"] < 1024:
         yield f"{where}.port is {entry['port']}, which an unprivileged service cannot open.", "Give 1024 or more."
-    if entry["memory_limit"] is not None and not parse_size(entry["memory_limit"]):
-        yield f"{where}.memory_limit is {entry['memory_limit']}.", "Give a size with its unit, such as 2g."
     for variable in _OWN_VARIABLES:
         if variable in entry["env"]:
             yield f"{where}.env sets {variable}.", "Remove it: the role points it at the SDK's runtime."

@@ -81,7 +81,7 @@ def read_service(
     """Reports what is wrong, and fills in harmless values for it so that the rest can still be judged."""
     where = f"vllm_services.{name}"
     mistakes, flags = list(_mistakes(where, entry)), Flags(entry["options"], entry["extra_args"])
-    cards = listener.read_cards(where, entry["cards"], all_cards, findings)
+    cards = list(all_cards if entry["cards"] == "all" else entry["cards"])
     if spread := vllm_group.read_spread(entry, min(cards, default=0)):
         mistakes += vllm_group.mistakes(where, entry, spread)
     for seen, fix in mistakes:
@@ -98,7 +98,7 @@ def read_service(
         max_model_len=entry["max_model_len"],
         gpu_memory_utilization=entry["gpu_memory_utilization"],
         hccl_ports=range(hccl_port, hccl_port + HCCL_PORT_COUNT),
-        shm_size=entry["shm_size"].strip().lower(),
+        shm_size=entry["shm_size"],
         volumes=[(m[1], m[2], m[3] == "ro") for m in map(_VOLUME.fullmatch, entry["volumes"]) if m],
         ignore_fit=entry["ignore_fit"],
         is_sound=bool(cards) and not mistakes,
@@ -124,8 +124,6 @@ def _mistakes(where: str, entry: Mapping[str, Any]) -> Iterator[tuple[str, str]]
         yield f"{where}.max_model_len is {entry['max_model_len']}.", "Give a number of tokens, such as 32768 or 32K."
     if not 0 < entry["gpu_memory_utilization"] <= 1:
         yield f"{where}.gpu_memory_utilization is {entry['gpu_memory_utilization']}.", "Give a share such as 0.9."
-    if not re.fullmatch(r"\d+(\.\d+)?[kmg]b?", entry["shm_size"].strip().lower()):
-        yield f"{where}.shm_size is {entry['shm_size']}.", "Give a size with its unit, such as 128g."
     for volume in entry["volumes"]:
         if not _VOLUME.fullmatch(volume):
             yield f"{where}.volumes has {volume}.", "Write /on/host:/in/container, with :ro for read-only."

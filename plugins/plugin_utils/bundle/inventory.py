@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import re
 from collections import ChainMap
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -75,9 +75,9 @@ class Inventory:
             variables = task_vars if host == own_name else ChainMap(hostvars.raw_get(host), of_play)
             findings = Findings()
             lookup = partial(_value, variables, templar.copy_with_new_env(available_variables=variables), findings)
-            names = set(variables).difference(_ONLY_FOR_FETCHING if offline else ())
+            given = {name: value for name, value in variables.items() if not (offline and name in _ONLY_FOR_FETCHING)}
             folder = Path(variables["inventory_dir"]) if variables.get("inventory_dir") else None
-            inventory.add(host, names, lookup, folder, findings)
+            inventory.add(host, given, lookup, folder, findings)
         return inventory
 
     @property
@@ -90,15 +90,15 @@ class Inventory:
         return next(iter(self.machines.values())).settings
 
     def add(
-        self, host: str, names: Collection[str], value: Callable[[str], Any], folder: Path | None, findings: Findings
+        self, host: str, given: Mapping[str, Any], value: Callable[[str], Any], folder: Path | None, findings: Findings
     ) -> None:
-        """`value` gives each variable in `names`. `folder` is the inventory's."""
+        """`value` works out each variable in `given`. `folder` is the inventory's."""
 
         def lookup(name: str) -> Any:
-            return value(name) if name in names else UNSET
+            return value(name) if name in given else UNSET
 
         settings = read_settings(lookup, ROLES, findings) | read_role("bundle", lookup, findings)
-        judge_names(names, settings, findings)
+        judge_names(given, settings, findings)
         _judge_settings(settings, findings)
         try:
             if not findings.blocking:
@@ -160,10 +160,8 @@ def _without_key(entry: Any) -> Any:
     return {key: value for key, value in entry.items() if key != "api_key"} if isinstance(entry, Mapping) else entry
 
 
-def _judge_settings(settings: dict[str, Any], findings: Findings) -> None:
-    for name in _BASE_URLS:
-        settings[name] = settings[name].rstrip("/")
-    urls = [*((name, settings[name]) for name in _BASE_URLS)]
+def _judge_settings(settings: Mapping[str, Any], findings: Findings) -> None:
+    urls = [(name, settings[name]) for name in _BASE_URLS]
     urls += [(f"bundle_registry_mirrors.{key}", url) for key, url in settings["bundle_registry_mirrors"].items()]
     for name in (name for name, url in urls if not _BASE_URL.fullmatch(str(url))):
         findings.block("setting-invalid", f"{name} cannot be used.", "Give an http or https URL without a login.")

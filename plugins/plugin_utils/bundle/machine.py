@@ -5,13 +5,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from ansible.module_utils.parsing.convert_bool import boolean
-
 from ...module_utils.architectures import uname_arch
 from ...module_utils.errors import ProvisionError
+from ..chip_fit import choose_chip
 from ..knowledge import Chip, Knowledge
 
 _REFERENCE_CHIP, _BOARD_CHIP, _NO_CHIP = "910b", "310b", "none"
@@ -35,12 +35,7 @@ class Machine:
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> Machine:
         knowledge = Knowledge(settings["provision_knowledge"])
-        family = settings["bundle_chip"].lower()
-        family = _chip_implied(settings) if family == "auto" else family
-        families = [*(chip.family for chip in knowledge.chips), _NO_CHIP]
-        if family not in families:
-            raise ProvisionError(f"bundle_chip is {family}.", f"Give auto, or one of {', '.join(families)}.")
-        chip = None if family == _NO_CHIP else knowledge.chip(family)
+        chip = _chip(settings, knowledge)
         is_board = chip.driver == "board" if chip else bool(settings["rdk_llm_services"]) or _tunes_board(settings)
         system = settings["bundle_system"] or (_BOARD_SYSTEM if is_board else _REFERENCE_SYSTEM)
         if not re.fullmatch(r"[A-Za-z]+-[\w.-]+", system):
@@ -49,7 +44,8 @@ class Machine:
         if not re.fullmatch(r"3\.\d+", python):
             raise ProvisionError(f"The Python of {system} is not known.", 'Set bundle_python, such as "3.11".')
         arch = uname_arch(settings["bundle_arch"])
-        return cls(settings, knowledge, arch, chip, is_board, system, python, _cann_choice(settings["cann_install"]))
+        cann_choice = None if settings["cann_install"] == "auto" else settings["cann_install"]
+        return cls(settings, knowledge, arch, chip, is_board, system, python, cann_choice)
 
     def __str__(self) -> str:
         kind, chip = "board" if self.is_board else "server", self.chip.title if self.chip else "no Ascend chip"
@@ -93,11 +89,15 @@ class Machine:
         return "cann" if self.chip and self.chip.llama_cpp != "incompatible" and cards != {"none"} else "cpu"
 
 
-def _cann_choice(value: str) -> bool | None:
-    try:
-        return None if value == "auto" else bool(boolean(value))
-    except TypeError:
-        raise ProvisionError("cann_install has a value that cannot be used.", "Give auto, true or false.") from None
+def _chip(settings: Mapping[str, Any], knowledge: Knowledge) -> Chip | None:
+    name = _chip_implied(settings) if settings["bundle_chip"] == "auto" else settings["bundle_chip"]
+    if name == _NO_CHIP:
+        return None
+    with suppress(ProvisionError):
+        if chip := choose_chip(name, None, knowledge):
+            return chip
+    families = ", ".join([*(each.family for each in knowledge.chips), _NO_CHIP])
+    raise ProvisionError(f"bundle_chip is {name}.", f"Give auto, or one of {families}.")
 
 
 def _chip_implied(settings: Mapping[str, Any]) -> str:

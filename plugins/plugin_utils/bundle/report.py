@@ -7,14 +7,14 @@ from collections.abc import Iterable
 from dataclasses import asdict, replace
 from typing import Any
 
-from ..findings import WARNING, Findings, refusal, size_text
+from ..findings import Findings, refusal, size_text
 from .inventory import Inventory
 from .manifest import Manifest
 
 
 def outcome(inventory: Inventory, findings: Findings) -> dict[str, Any]:
     told = Findings(replace(each, seen=inventory.without_secrets(each.seen)) for each in findings)
-    result: dict[str, Any] = {"warnings": [f"{each.seen} {each.fix}" for each in told if each.severity == WARNING]}
+    result: dict[str, Any] = {"warnings": told.warnings}
     if told.blocking:
         return {**result, "failed": True, "msg": refusal(told.blocking, "The bundle is not ready")}
     return {**result, "findings": list(map(asdict, told))}

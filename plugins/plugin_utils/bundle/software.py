@@ -46,7 +46,7 @@ def docker(machine: Machine) -> Iterator[Need]:
     # Its name does not tell the architecture, so each has a folder.
     yield Need("docker_engine", title, partial(pick, wanted), partial(_fetch, url, f"{arch}/{name}", None))
 
-    version, name = settings["bundle_compose_version"].removeprefix("v"), f"docker-compose-linux-{arch}"
+    version, name = settings["bundle_compose_version"], f"docker-compose-linux-{arch}"
     url = f"{settings['bundle_github_url']}/docker/compose/releases/download/v{version}/{name}"
     find = partial(pick, Wanted("docker_compose", "Compose plugin", name, url, arch))
     yield Need("docker_engine", f"Compose for {arch}", find, partial(_fetch, url, name, ".sha256"), version)

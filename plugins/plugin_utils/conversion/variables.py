@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ _PATHS = ("convert_work_dir", "convert_python", "convert_quantize", "convert_hbm
 
 
 def read_variables(
-    lookup: Callable[[str], Any], defined: Collection[str], hosts: Collection[str], findings: Findings
+    lookup: Callable[[str], Any], defined: Mapping[str, Any], hosts: Collection[str], findings: Findings
 ) -> dict[str, Any]:
     settings = read_role("convert", lookup, findings)
     judge_names(defined, settings, findings)

@@ -13,8 +13,7 @@ from ansible.module_utils.parsing.convert_bool import boolean
 
 from ...module_utils.errors import ProvisionError
 from ...module_utils.hccn_conf import MOST_CHIPS
-from ..cards import parse_cards
-from ..settings import plain
+from ..settings import forms, plain
 from .collisions import VARIABLES, claim_of
 
 Template = Callable[[Any], Any]
@@ -47,4 +46,5 @@ def _cards_of_groups(variables: Mapping[str, Any], template: Template) -> Iterat
     for entry in services.values() if isinstance(services, Mapping) else ():
         with suppress(AnsibleError, ProvisionError):
             if isinstance(entry, Mapping) and template(entry.get("group")) in shared:
-                yield from parse_cards(plain(template(entry.get("cards", "all"))), "cards") or range(MOST_CHIPS)
+                cards = forms.cards(plain(template(entry.get("cards", "all"))), "cards")
+                yield from range(MOST_CHIPS) if isinstance(cards, str) else cards

@@ -5,8 +5,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ansible.module_utils.parsing.convert_bool import boolean
-
 from ...module_utils.cann import is_ops_generation
 from ...module_utils.hdk import DEFAULT_ROOT
 from ...module_utils.versions import same_version
@@ -72,11 +70,7 @@ def version_for(case: Case, earlier: Plan, user: str) -> str | None:
 def _is_active(case: Case, needed: bool) -> bool:
     choice = case.settings["cann_install"]
     if choice != "auto":
-        try:
-            return bool(boolean(choice))
-        except TypeError:
-            seen = "cann_install has a value that cannot be used."
-            case.findings.block("setting-invalid", seen, "Give auto, true or false.")
+        return bool(choice)
     return needed or "cann" in case.tagged or set(case.roles) - {"preflight"} == {"cann"}
 
 

@@ -3,14 +3,12 @@
 
 from __future__ import annotations
 
-import posixpath
 from collections.abc import Mapping
 from typing import Any
 
 from ...module_utils import cpu_split, swap
 from ...module_utils.inspection.edge_board import Facts
 from ..findings import size_text
-from ..llama_service import parse_size
 from .case import Case, Plan
 
 _MIB = 2**20
@@ -72,13 +70,12 @@ def _login_percent(case: Case, facts: Facts) -> int | None:
 
 def _swap_size(case: Case) -> int | None:
     """In whole MiB. 0 is no swap, and None a mistake."""
-    text = str(case.settings["edge_board_swap_size"] or 0)
-    size = (parse_size(text) or 0) // _MIB * _MIB
-    if text != "0" and size < _LEAST_SWAP:
-        fix = f"Give a size with its unit, such as 8g, of at least {size_text(_LEAST_SWAP)}."
-        case.findings.block("setting-invalid", f"edge_board_swap_size is {text}.", fix)
+    size: int = case.settings["edge_board_swap_size"] or 0
+    if 0 < size < _LEAST_SWAP:
+        fix = f"Give at least {size_text(_LEAST_SWAP)}, such as 8g."
+        case.findings.block("setting-invalid", f"edge_board_swap_size is {size_text(size)}.", fix)
         return None
-    return size
+    return size // _MIB * _MIB
 
 
 def _swap(case: Case, facts: Facts, size: int) -> Plan | None:
@@ -115,7 +112,7 @@ def _swap_can_go_there(case: Case, facts: Facts) -> bool:
 
 
 def _is_plain(path: str | None) -> bool:
-    return bool(path and swap.PLAIN_PATH.fullmatch(path) and posixpath.normpath(path) == path)
+    return bool(path and swap.PLAIN_PATH.fullmatch(path))
 
 
 def _cores(case: Case, facts: Facts) -> Plan | None:

@@ -30,6 +30,10 @@ def was_delivered(case: Case, name: str) -> bool:
 
 
 def on_host(case: Case, name: str, path: str) -> Plan | None:
+    if not path.startswith("/"):
+        fix = "Give the absolute path of a file on the host, or use src for one on the controller."
+        case.findings.block("model-missing", f"models.{name}.path is {path}, which is not absolute.", fix)
+        return None
     found: GgufFile = case.host["llama_cpp"]["ggufs"][path]
     if found["gguf"] is None:
         code = "model-incomplete" if found["exists"] else "model-missing"

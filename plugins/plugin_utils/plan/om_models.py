@@ -12,7 +12,6 @@ from typing import Any
 from ...module_utils import om_files
 from .. import command_line
 from ..file_store import PackageError, visible_files
-from ..llama_service import parse_size
 from . import builds, cann, memory
 from .case import Case, Plan
 
@@ -88,7 +87,7 @@ def _conversion(case: Case, name: str, entry: Entry, soc: str | None, cann_versi
         "output": om_files.output(case.data_dir, name),
         "jobs": case.settings["om_models_jobs"],
         "memory_percent": memory.spare_percent(case),
-        "memory_limit": parse_size(entry["memory_limit"] or ""),
+        "memory_limit": entry["memory_limit"],
         "timeout": entry["timeout"],
     }
 
@@ -105,12 +104,8 @@ def _mistakes(where: str, entry: Entry) -> Iterator[tuple[str, str]]:
             yield f"{where}.options has a key that is no flag's name.", "Write each option as `flag: value`."
     if any(value in (None, "") or isinstance(value, (list, dict)) for value in entry["options"].values()):
         yield f"{where}.options has a value that is empty, a list or a mapping.", "Give each as atc takes it, as text."
-    if entry["memory_limit"] is not None and not parse_size(entry["memory_limit"]):
-        yield f"{where}.memory_limit is {entry['memory_limit']}.", "Give a size with its unit, such as 4g."
     if entry["timeout"] < 1:
         yield f"{where}.timeout is {entry['timeout']}.", "Give 1 or more."
-    if entry["soc_version"] and not re.fullmatch(r"Ascend[\w-]+", entry["soc_version"], re.ASCII):
-        yield f"{where}.soc_version is {entry['soc_version']}.", "Spell it as atc does, such as Ascend310B4."
 
 
 def _detected_soc(case: Case) -> str | None:

@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from ..cards import HIGHEST_NODE
 from ..findings import BLOCKING, WARNING
 from ..listener import Listener
+from ..settings.forms import HIGHEST_NODE
 from .case import Case
 from .hardware import chips_by_card, health_by_card, is_unfit
 

@@ -21,7 +21,7 @@ argument_specs:
         description: The host's system. By default V(openEuler-24.03-LTS-SP3), or V(ubuntu-22.04) on a board.
         type: str
       bundle_python:
-        description: The version of the host's Python, in quotes. By default, its system's.
+        description: The version of the host's Python. By default, its system's.
         type: str
       bundle_skip:
         description: The roles whose files this host does not need, such as V(npu_driver) where the driver works.
@@ -43,7 +43,7 @@ argument_specs:
         description: The offline controller's architecture. By default, this machine's.
         type: str
       bundle_controller_pythons:
-        description: The Python versions, in quotes, that the offline controller may have. By default, this machine's.
+        description: The Python versions that the offline controller may have. By default, this machine's.
         type: list
         elements: str
       bundle_accept_changes:

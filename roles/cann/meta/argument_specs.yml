@@ -17,7 +17,7 @@ argument_specs:
         type: bool
         default: false
       cann_version:
-        description: The toolkit's version, in quotes. Needed only when the files have more than one.
+        description: The toolkit's version. Needed only when the files have more than one.
         type: str
       cann_nnal:
         description: Also install NNAL, whose ATB library vLLM needs outside a container. llama.cpp does not use it.

@@ -62,7 +62,8 @@ argument_specs:
         description: How many layers go to the cards, for a model that does not fit. By default, all.
         type: int
       context:
-        description: The context, in tokens. By default 4096, which a board halves, down to 512, until it fits.
+        description: The context in tokens, such as V(8k). By default 4096, which a board halves, down to 512, until it
+          fits.
         type: int
       threads:
         description: CPU threads. By default, llama-server chooses.

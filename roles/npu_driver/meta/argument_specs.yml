@@ -10,7 +10,7 @@ argument_specs:
       - It repairs a driver that is half installed, or that was built for another kernel than the running one.
     options:
       npu_driver_version:
-        description: The driver's version, in quotes. Needed only when the files have more than one.
+        description: The driver's version. Needed only when the files have more than one.
         type: str
       npu_driver_firmware_version:
         description: The firmware's version. By default, the one that was released with the driver, or the only one.

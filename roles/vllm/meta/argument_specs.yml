@@ -59,7 +59,8 @@ argument_specs:
           parallel size in O(options).
         type: int
       max_model_len:
-        description: The longest context, in tokens. By default, the model's own limit.
+        description: The longest context in tokens, where V(32K) is 32,768 and V(32k) is 32,000. By default, the
+          model's own limit.
         type: str
       gpu_memory_utilization:
         description: The share of each card's memory to use.

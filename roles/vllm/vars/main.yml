@@ -8,6 +8,7 @@ __vllm_orders: "{{ provision_cluster.orders[inventory_hostname] | default({}) }}
 __vllm_services: "{{ __vllm_orders.services | default(__vllm_plan.services) }}"
 
 # The keys stay out of the plan, which is a fact and so appears in verbose output.
-__vllm_entries: "{{ vllm_services or {} }}"
+# `-e NAME=VALUE` and an INI inventory can give the mapping as text.
+__vllm_entries: "{{ (vllm_services | from_yaml if vllm_services is string else vllm_services) or {} }}"
 __vllm_api_keys: >-
   {{ dict(__vllm_entries | zip(__vllm_entries.values() | map(attribute='api_key', default='') | map('trim'))) }}

@@ -183,7 +183,6 @@ def test_what_is_installed(site, arrange, files, findings):
         "no operators at all": (lambda s: installed(s, ops=None).no_files(), [f"package-missing: {OPS}"]),
         "no NPU": (lambda s: s.pci("d802", 0).chips([]), ["cann-no-chip: no NPU | cann_install: false"]),
         "no room": (lambda s: s.disk("/", 8 * GIB), ["disk-full: the installed CANN 10.0 GiB"]),
-        "a slip in cann_install": (lambda s: s.set(cann_install="always"), ["setting-invalid: auto, true or false"]),
         "requirements that pip would fetch or obey": (
             lambda s: s.set(cann_python_packages=["--pre", "a @ file:///a.whl"]),
             ["setting-invalid: '--pre'", "setting-invalid: file:///a.whl"],

@@ -127,7 +127,7 @@ def test_options_become_flags(options, words):
 @pytest.mark.parametrize(
     ("keys", "size"),
     [
-        ({"cards": "0-2"}, "3"),
+        ({"cards": [0, 1, 2]}, "3"),
         ({"options": {"data_parallel_size": 2, "pipeline-parallel-size": "2"}}, "2"),
         ({"extra_args": ["--data-parallel-size", "2"]}, "4"),
         ({"extra_args": ["--pipeline-parallel-size=2", "-dp", "4"]}, "1"),

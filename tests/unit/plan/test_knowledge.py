@@ -31,7 +31,7 @@ from tests.unit.plan.tables import assert_findings
 def test_kernel_verdict(kernel, driver, status):
     verdict = kernel_verdict(kernel, driver)
     assert verdict["status"] == status
-    assert verdict["reason"].startswith(f"Driver {driver} on kernel {kernel.strip()} is {status}")
+    assert verdict["reason"].startswith(f"Driver {driver.lstrip('V')} on kernel {kernel.strip()} is {status}")
     assert bool(verdict["fix"]) is (status != "supported")
 
 

@@ -5,7 +5,6 @@ import os
 
 import pytest
 from ansible_collections.npuops.provision.plugins.module_utils.gguf import read_gguf
-from ansible_collections.npuops.provision.plugins.plugin_utils.llama_service import parse_size
 
 from tests.unit.gguf_files import gguf, layers
 from tests.unit.plan.cann_facts import NO_CANN
@@ -152,7 +151,7 @@ def at_path(site, **changes):
         "an empty key": (lambda s: serve(s, api_key=" "), ["blocking setting-invalid: empty"]),
         "a key as a flag": (lambda s: serve(s, options={"api_key": "x"}), ["blocking setting-invalid: api_key key"]),
         "open without a key": (lambda s: serve(s, listen="::", allow_from=["any"]), ["blocking open-without-key"]),
-        "a limit with no unit": (lambda s: serve(s, memory_limit="12"), ["blocking setting-invalid: such as 12g"]),
+        "a limit with no unit": (lambda s: serve(s, memory_limit="12"), ["blocking setting-invalid: with its unit"]),
     },
 )
 def test_findings(site, arrange, findings):
@@ -257,10 +256,3 @@ def test_the_models_tag_alone_delivers_the_form_that_is_served(site):
 
 def test_the_key_is_not_in_the_plan(site):
     assert "sk-secret" not in json.dumps(serve(site, api_key="sk-secret").plan())
-
-
-@pytest.mark.parametrize(
-    ("text", "size"), [("12g", 12 * GIB), (" 1.5 GiB", 3 * GIB // 2), ("512MB", GIB // 2), ("0g", None), ("g", None)]
-)
-def test_sizes(text, size):
-    assert parse_size(text) == size

@@ -1,20 +1,11 @@
-"""The operator's variables, the scope of a run, and lists of cards."""
+"""The operator's variables, and the scope of a run."""
 
 import json
 from pathlib import Path
 
 import pytest
-from ansible_collections.npuops.provision.plugins.module_utils.errors import ProvisionError
-from ansible_collections.npuops.provision.plugins.plugin_utils.cards import parse_cards
-from ansible_collections.npuops.provision.plugins.plugin_utils.findings import Findings
 from ansible_collections.npuops.provision.plugins.plugin_utils.scope import file_folders, roles_to_judge
-from ansible_collections.npuops.provision.plugins.plugin_utils.settings import (
-    ROLES,
-    UNSET,
-    judge_names,
-    read_settings,
-    role_specs,
-)
+from ansible_collections.npuops.provision.plugins.plugin_utils.settings import ROLES, role_specs
 
 from tests.unit.plan.tables import assert_findings
 
@@ -161,54 +152,6 @@ def test_absolute_and_home_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     found = file_folders(["/downloads", "~/npu", "~no-such-user"], None, tmp_path)
     assert found == [Path("/downloads"), tmp_path / "home/npu", tmp_path / "~no-such-user"]
-
-
-@pytest.mark.parametrize(
-    ("value", "cards"),
-    [
-        ("all", None),
-        (" ALL ", None),
-        (0, [0]),
-        ([3, "1"], [1, 3]),
-        ("0,2", [0, 2]),
-        ("0 - 2, 6", [0, 1, 2, 6]),
-        (["0-1", "4-5"], [0, 1, 4, 5]),
-        ("０，１、２", [0, 1, 2]),
-    ],
-    ids=str,
-)
-def test_cards(value, cards):
-    assert parse_cards(value, "cards") == cards
-
-
-@pytest.mark.parametrize(
-    "value", ["", [], "3-1", "-1", "0-9999", 0.1, True, "0,0", "0-3,2", ["all", 1], {0: 1}], ids=repr
-)
-def test_not_cards(value):
-    with pytest.raises(ProvisionError, match=r"^x\.cards (is .* not a list of cards|names a card twice)"):
-        parse_cards(value, "x.cards")
-
-
-@pytest.mark.parametrize(
-    ("name", "meant"),
-    [
-        ("vllm_service", "vllm_services"),
-        ("vllm_servcies", "vllm_services"),
-        ("provision_alow_reboot", "provision_allow_reboot"),
-        ("VLLM_IMAGE", "vllm_image"),
-        ("vllm_services", None),
-        ("vault_vllm_services", None),
-        ("my_docker_engine_options", None),
-        ("vllm_proofs", None),
-        ("model", None),
-    ],
-)
-def test_a_near_miss_of_a_variable_is_refused(name, meant):
-    findings = Findings()
-    judge_names([name], read_settings(lambda _: UNSET, ROLES, findings), findings)
-    assert [finding.fix.partition("?")[0] for finding in findings.blocking] == (
-        [f"Did you mean {meant}"] if meant else []
-    )
 
 
 def test_a_variable_left_without_a_value_is_refused_before_its_role_would(site):
