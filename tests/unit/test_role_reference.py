@@ -25,7 +25,7 @@ def test_the_role_reference_is_current():
 def test_every_role_is_in_the_reference():
     headings = re.findall(r"^## (\S+)$", (ROOT / "docs/roles.md").read_text("utf-8"), re.MULTILINE)
     roles = [path.parents[1].name for path in ROOT.glob("roles/*/meta/argument_specs.yml")]
-    assert sorted(headings) == sorted(roles), "Add the role to ROLES in settings.py, and run `make docs`."
+    assert sorted(headings) == sorted(roles), "Add the role to ROLES in settings/specs.py, and run `make docs`."
 
 
 @pytest.mark.parametrize(
