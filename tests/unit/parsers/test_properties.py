@@ -18,6 +18,7 @@ from ansible_collections.npuops.provision.plugins.module_utils.parsing import pa
 from ansible_collections.npuops.provision.plugins.module_utils.versions import version_key
 from ansible_collections.npuops.provision.plugins.module_utils.way_back import record
 from ansible_collections.npuops.provision.plugins.plugin_utils.bundle.manifest import Entry, Manifest
+from ansible_collections.npuops.provision.plugins.plugin_utils.settings import forms, reading
 from ansible_collections.npuops.provision.plugins.plugin_utils.sources import member_names
 from ansible_collections.npuops.provision.plugins.plugin_utils.yaml_files import load_yaml
 from hypothesis import given, settings
@@ -140,6 +141,28 @@ def test_a_filter_with_any_one_argument(function, data):
     value = data.draw(st.sampled_from(ODD_VALUES) | VALUES)
     with suppress(AnsibleFilterError):
         json.dumps(function(**{**FILTERS[function], name: value}))
+
+
+@settings(seeded, max_examples=150)
+@given(st.sampled_from([*ODD_VALUES, "9" * 5000]) | VALUES | st.text("019.-~, kKgv/０，[]", max_size=8))
+def test_every_form_of_a_variable_takes_a_value_or_names_the_variable(value):
+    for form in dict.fromkeys(reading.FORMS.values()):
+        try:
+            form(value, "the_name")
+        except ProvisionError as error:
+            assert "the_name" in error.cause
+
+
+@seeded
+@given(st.sets(st.integers(0, forms.HIGHEST_NODE), min_size=1), st.sampled_from([",", "，", " "]))
+def test_cards_round_trip(cards, separator):
+    assert forms.cards(separator.join(map(str, cards)), "cards") == sorted(cards)
+
+
+@pytest.mark.parametrize("text", ["0-999999999999", "0-1023," * 10_000], ids=["one range", "many ranges"])
+def test_a_huge_range_of_cards(text):
+    with pytest.raises(ProvisionError):
+        forms.cards(text, "cards")
 
 
 @seeded
