@@ -13,7 +13,7 @@ EXTENDED := fleet cluster cann setbacks hardware hardened
 ALL_SCENARIOS := $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml))
 CORE := $(LONGEST) $(filter-out $(LONGEST) $(EXTENDED),$(ALL_SCENARIOS))
 
-.PHONY: help demo test test-extended check lint unit browser prometheus screenshot scenarios interruptions docs bench-delivery bench-planning lab lab-files lab-down
+.PHONY: help demo test test-extended check lint unit browser prometheus screenshot scenarios interruptions docs bench bench-delivery bench-planning lab lab-files lab-down
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 16
@@ -62,6 +62,9 @@ docs: $(TOOLS) ## Write docs/roles.md from the roles' argument specs
 
 screenshot: $(TOOLS) ## Make the README's picture from a run of doctor.yml in the lab
 	$(BIN)/python -m tools.screenshot docs/images/doctor.png
+
+bench: $(TOOLS) ## Time first runs and reruns on 1 and 10 hosts beside a plain play, for docs/speed.md
+	$(BIN)/python -m benchmarks.runs
 
 bench-delivery: $(TOOLS) ## Time the delivery of 4 GiB beside scp, for docs/delivery.md
 	$(BIN)/python -m benchmarks.delivery

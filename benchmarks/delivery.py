@@ -9,18 +9,16 @@ import os
 import platform
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from lab import Host, Lab, LabError
 
-ROOT = Path(__file__).parents[1]
+from .timing import ANSIBLE_PLAYBOOK, Run, timed
+
 MIB = 2**20
 FLEET, HOST, DEST = "bench", "a800", "/home/bench"
 DELIVER, COPY = "npuops.provision.deliver", "ansible.builtin.copy"
@@ -33,12 +31,6 @@ TITLES = {
     "warm": "`deliver`, warm",
     "copy": "`ansible.builtin.copy`",
 }
-
-
-@dataclass(frozen=True)
-class Run:
-    seconds: float
-    peak_mib: float  # Of the largest process.
 
 
 class Model:
@@ -80,23 +72,11 @@ class Bench:
         task = {module: {"src": f"{model.folder}/", "dest": model.dest}}
         playbook = self._scratch / "play.yml"
         playbook.write_text(json.dumps([{"hosts": HOST, "become": True, "gather_facts": False, "tasks": [task]}]))
-        program = Path(sys.executable).with_name("ansible-playbook")
-        return self._timed([program, "-i", "inventories/lab", playbook], f" changed={changed} ")
+        return self._timed([ANSIBLE_PLAYBOOK, "-i", "inventories/lab", playbook], f" changed={changed} ")
 
     def _timed(self, command: Sequence[str | Path], expected: str = "") -> Run:
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
-        environment |= {"NPUOPS_LAB": self._lab.name, "XDG_CACHE_HOME": str(self._scratch / "cache")}
-        with tempfile.TemporaryFile("w+") as log:
-            start = time.monotonic()
-            process = subprocess.Popen(
-                command, cwd=ROOT, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
-            )
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds, process.returncode = time.monotonic() - start, os.waitstatus_to_exitcode(status)
-            log.seek(0)
-            if expected not in (output := log.read()) or process.returncode:
-                raise LabError(f"{command[0]} did not do what was to be timed:\n{output[-2000:]}")
-        return Run(seconds, usage.ru_maxrss / 1024)
+        settings = {"NPUOPS_LAB": self._lab.name, "XDG_CACHE_HOME": str(self._scratch / "cache")}
+        return timed(command, settings, expected)
 
 
 def measure(bench: Bench, small: Model, large: Model, rounds: int) -> dict[str, list[Run]]:
@@ -116,7 +96,7 @@ def measure(bench: Bench, small: Model, large: Model, rounds: int) -> dict[str, 
 def report(runs: Mapping[str, list[Run]], small_mib: int, large_mib: int) -> bool:
     """Prints the tables, and says whether every target is met."""
     seconds = {name: statistics.median(run.seconds for run in each) for name, each in runs.items()}
-    peak = {name: max(run.peak_mib for run in each) for name, each in runs.items()}
+    peak = {name: max(run.largest_process_mib for run in each) for name, each in runs.items()}
     print(f"| {large_mib:,} MiB | Median (range) | Throughput | Against `scp` |\n| --- | --- | --- | --- |")
     for name, title in TITLES.items():
         times = sorted(run.seconds for run in runs[name])
