@@ -336,7 +336,7 @@ def test_missing_files_are_named_exactly(world, variables, names):
         {"bundle_chip": "911b"},
         {"bundle_arch": "sparc"},
         {"bundle_arhc": "x86_64"},
-        {"bundle_python": 3.10},
+        {"bundle_python": 3.20},
         {"bundle_system": "kylin-v10"},
         {"bundle_skip": ["driver"]},
         {"bundle_docker_url": "file:///tmp"},
