@@ -13,6 +13,7 @@ from ansible.errors import AnsibleError
 from ansible.plugins.action import ActionBase
 
 from ..module_utils.errors import ProvisionError
+from ..module_utils.parsing import LimitError, check_nesting
 from ..plugin_utils import vllm_group
 from ..plugin_utils.file_store import FileStore, controller_stamps
 from ..plugin_utils.findings import WARNING, Findings, refusal
@@ -110,7 +111,11 @@ class ActionModule(ActionBase):
         if name not in self._vars:
             return UNSET
         try:
+            check_nesting(self._vars[name], name)  # Templating expands every alias.
             return plain(self._templar.template(self._vars[name]))
+        except LimitError as error:
+            findings.block("setting-invalid", error.cause, "Check its indentation and its aliases.")
+            return UNSET
         except AnsibleError as error:
             fix = "Define what it refers to. A vault also needs --ask-vault-pass or --vault-password-file."
             findings.block("setting-invalid", f"{name} cannot be worked out: {error.message}", fix)

@@ -116,6 +116,7 @@ from typing import Any
 from ansible.errors import AnsibleFilterError
 
 from ..module_utils.errors import ProvisionError
+from ..module_utils.parsing import check_nesting
 from ..plugin_utils.chip_fit import choose_chip
 from ..plugin_utils.fit import verdict
 from ..plugin_utils.fit.architecture import Architecture
@@ -146,6 +147,8 @@ def vllm_fit(
     knowledge: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
     try:
+        for name, value in (("The input", config), ("options", options), ("knowledge", knowledge)):
+            check_nesting(value, name)
         known = Knowledge(plain(knowledge))
         parsed = _mapping("The input", config, "Give the model's config.json, parsed with from_json.")
         model = Architecture(parsed, known.vllm.architectures)

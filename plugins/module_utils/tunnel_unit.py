@@ -94,7 +94,7 @@ def trials() -> list[str]:
 
 def command_overrides() -> list[str]:
     drop_ins = sorted(path for folder in (UNIT_FOLDER, TRIAL_FOLDER) for path in folder.glob(f"{UNIT}.d/*.conf"))
-    return [str(path) for path in drop_ins if re.search(r"^\s*ExecStart\s*=", read_text(path) or "", re.MULTILINE)]
+    return [str(path) for path in drop_ins if re.search(r"^[ \t]*ExecStart\s*=", read_text(path) or "", re.MULTILINE)]
 
 
 def version(program: str | Path) -> str | None:

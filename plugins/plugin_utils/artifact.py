@@ -7,8 +7,7 @@ import re
 from dataclasses import dataclass
 
 from ..module_utils.architectures import uname_arch
-
-MAX_NAME_LENGTH = 255  # What file systems allow.
+from ..module_utils.limits import MAX_NAME_LENGTH
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,8 @@ from typing import Any
 
 from ..module_utils.errors import ProvisionError
 from ..module_utils.facts import HostFacts
+from ..module_utils.limits import MAX_NAME_LENGTH
+from ..module_utils.parsing import LimitError, check_nesting
 from ..module_utils.versions import same_version, version_key
 from .settings import forms
 from .yaml_files import load_yaml
@@ -125,6 +127,7 @@ class Knowledge:
     def __init__(self, extra: Mapping[str, Any] | None = None) -> None:
         known = load_yaml(Path(__file__).with_suffix(".yml"))
         extra = extra or {}
+        check_nesting(extra, "provision_knowledge")
         try:
             if unknown := set(extra) - set(known):
                 raise ValueError(f"{', '.join(map(str, unknown))} is not one of {', '.join(known)}")
@@ -174,6 +177,8 @@ class Knowledge:
         )
 
     def kernel_verdict(self, kernel: str, driver: str) -> Verdict:
+        if max(len(kernel), len(driver)) > MAX_NAME_LENGTH:
+            raise LimitError("The kernel's release or the driver's version", MAX_NAME_LENGTH, "characters")
         for rule in self._kernels:
             if rule.covers(kernel, driver):
                 reason = f"Driver {driver} on kernel {kernel} is {rule.status}. {rule.evidence}"

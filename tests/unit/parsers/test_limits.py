@@ -8,10 +8,15 @@ import re
 import tarfile
 from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+import yaml
 from ansible.errors import AnsibleFilterError
 from ansible.parsing.dataloader import DataLoader
+from ansible_collections.npuops.provision.plugins.action.preflight import ActionModule
+from ansible_collections.npuops.provision.plugins.filter.kernel_verdict import kernel_verdict
+from ansible_collections.npuops.provision.plugins.filter.vllm_fit import vllm_fit
 from ansible_collections.npuops.provision.plugins.module_utils import (
     archives,
     download,
@@ -24,7 +29,7 @@ from ansible_collections.npuops.provision.plugins.module_utils.errors import Pro
 from ansible_collections.npuops.provision.plugins.module_utils.group import unit
 from ansible_collections.npuops.provision.plugins.module_utils.model_check import check_model_folder
 from ansible_collections.npuops.provision.plugins.module_utils.web import Web
-from ansible_collections.npuops.provision.plugins.plugin_utils import artifact
+from ansible_collections.npuops.provision.plugins.plugin_utils.findings import Findings
 from ansible_collections.npuops.provision.plugins.plugin_utils.vault import read_maybe_vaulted
 
 from lab.mirror import Mirror
@@ -43,7 +48,6 @@ def test_the_page_states_each_limit_once_and_rightly():
         values = [int(number.replace(",", "")) * UNITS[scale] for number, scale in found]
         stated += zip(re.findall(r"\w+", names), values, strict=True)
     assert sorted(stated) == sorted(each for each in vars(limits).items() if each[0].isupper())
-    assert artifact.MAX_NAME_LENGTH == limits.MAX_NAME_LENGTH
 
 
 def nested(depth):
@@ -61,7 +65,7 @@ def tar_header(size, kind):
     return member.tobuf(tarfile.GNU_FORMAT)
 
 
-DEEP, MANY = "64 levels", "1,000,000 values"
+DEEP, MANY = "64 levels of nesting", "1,000,000 values"
 TOO_MUCH = {
     "YAML, deep": ("YAML", b"- " * 400_000, DEEP),
     "YAML, deep by aliases": (
@@ -137,6 +141,22 @@ def test_a_huge_file_is_refused_unread(tmp_path, monkeypatch, name, limit):
     assert f"limit of {limit:,} bytes" in refusal(name, tmp_path, READERS[name].sample)
 
 
+@pytest.mark.parametrize(("text", "limit"), [(nested(65), DEEP), (aliases(lambda items: f"[{items}]"), MANY)])
+def test_a_variable_or_a_filters_input(text, limit):
+    value, findings = yaml.safe_load(text), Findings()
+    with pytest.raises(AnsibleFilterError, match=f"The input is over the limit of {limit}"):
+        vllm_fit(value)
+    with pytest.raises(AnsibleFilterError, match=f"provision_knowledge is over the limit of {limit}"):
+        kernel_verdict("6.6.0", "25.5.2", value)
+    ActionModule._variable(SimpleNamespace(_vars={"models": value}), "models", findings)
+    assert [each.seen for each in findings] == [f"models is over the limit of {limit}."]
+
+
+def test_a_long_kernel_release():
+    with pytest.raises(AnsibleFilterError, match="limit of 255 characters"):
+        kernel_verdict("6.6." + "0" * 255, "25.5.2")
+
+
 def test_a_stream_is_read_no_further_than_its_limit():
     asked = count(1)
     assert parsing.joined([b"12", b"34"], "It", 4) == b"1234"
@@ -187,7 +207,7 @@ def test_an_index_of_too_many_shards(tmp_path, names):
 
 
 def test_requirements_that_include_themselves(tmp_path):
-    with pytest.raises(ProvisionError, match=f"a.txt is over the limit of {DEEP}"):
+    with pytest.raises(ProvisionError, match=r"a\.txt is over the limit of 64 levels"):
         list(workshop._requirements(saved(tmp_path / "a.txt", b"-r a.txt\n")))
 
 
