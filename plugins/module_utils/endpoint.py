@@ -6,13 +6,13 @@ from __future__ import annotations
 import http.client
 import json
 import re
-import time
 from collections.abc import Callable
 from typing import Any
 
 from .errors import ProvisionError
 from .limits import MAX_REPLY_BYTES
 from .parsing import parse_json
+from .polling import attempts
 
 PROMPT = "What is the capital of France? Answer in one word."
 GARBLED_FIX = "Check its model's files and data type. Across hosts, check that it has /etc/hccn.conf and hccn_tool."
@@ -42,16 +42,15 @@ class Endpoint:
 
     def wait_until_healthy(self, timeout: float, death: Callable[[], str | None]) -> None:
         """`death` says how the service died, if it has."""
-        deadline = time.monotonic() + timeout
-        while not self.is_healthy():
+        for _ in attempts(timeout):
+            if self.is_healthy():
+                return
             if cause := death():
                 raise EndpointError(cause, "Put right what its log says, and run again.")
-            if time.monotonic() > deadline:
-                raise EndpointError(
-                    f"It is still not healthy after {timeout:.0f} s.",
-                    "If its log shows progress, raise start_timeout and run again.",
-                )
-            time.sleep(1)
+        raise EndpointError(
+            f"It is still not healthy after {timeout:.0f} s.",
+            "If its log shows progress, raise start_timeout and run again.",
+        )
 
     def complete(self, model: str, timeout: float) -> str:
         request = {"model": model, "max_tokens": 32, "temperature": 0}

@@ -14,7 +14,19 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from . import command, errors, files, limits, parsing, systemd, tunnel_job, tunnel_others, tunnel_switch, tunnel_unit
+from . import (
+    command,
+    errors,
+    files,
+    limits,
+    parsing,
+    polling,
+    systemd,
+    tunnel_job,
+    tunnel_others,
+    tunnel_switch,
+    tunnel_unit,
+)
 from . import tunnel_probe as probe
 from .changes import Changes
 from .detached import Job
@@ -26,7 +38,7 @@ from .versions import version_key
 
 JOB = Job("tunnel", timeout=3600)
 OLDEST_WITH_TOKEN_FILE = "2025.4.0"
-_JOB_CODE = (errors, command, files, limits, parsing, probe, tunnel_switch, tunnel_job)
+_JOB_CODE = (errors, command, files, limits, parsing, polling, probe, tunnel_switch, tunnel_job)
 _RECENT_SECONDS = 600
 _UNTOUCHED = "The running tunnel was not touched."
 

@@ -16,6 +16,7 @@ from pathlib import Path
 from . import tunnel_probe as probe
 from .command import check, run
 from .files import read_text, replacing, write_text
+from .polling import poll
 from .tunnel_switch import switch
 
 FOLDER = Path("/run/npuops/tunnel")
@@ -182,7 +183,4 @@ def _retire(unit: str) -> None:
 
 
 def _wait(condition: Callable[[], bool], seconds: float) -> bool:
-    deadline = time.monotonic() + seconds
-    while not (met := condition()) and time.monotonic() < deadline:
-        time.sleep(0.25)
-    return met
+    return bool(poll(condition, seconds, pause=0.25))

@@ -7,11 +7,26 @@ import inspect
 import sys
 from pathlib import Path
 
-from .. import command, docker, endpoint, errors, facts, files, limits, parsing, redaction, systemd
+from .. import command, docker, endpoint, errors, facts, files, limits, parsing, polling, redaction, systemd
 from . import engine, rounds, seat, warden
 
 CODE_FOLDER = "warden"
-_CODE = (command, docker, endpoint, errors, facts, files, limits, parsing, redaction, engine, rounds, seat, warden)
+_CODE = (
+    command,
+    docker,
+    endpoint,
+    errors,
+    facts,
+    files,
+    limits,
+    parsing,
+    polling,
+    redaction,
+    engine,
+    rounds,
+    seat,
+    warden,
+)
 
 
 def drop_in_path(unit: str) -> Path:

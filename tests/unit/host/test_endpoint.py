@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.npuops.provision.plugins.module_utils import endpoint
+from ansible_collections.npuops.provision.plugins.module_utils import polling
 from ansible_collections.npuops.provision.plugins.module_utils.endpoint import Endpoint, EndpointError
 
 CHAT, PLAIN, MODELS = "/v1/chat/completions", "/v1/completions", "/v1/models"
@@ -36,7 +36,7 @@ class Handler(BaseHTTPRequestHandler):
 
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
-    monkeypatch.setattr(endpoint, "time", SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: None))
+    monkeypatch.setattr(polling, "time", SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: None))
 
 
 @pytest.fixture
