@@ -13,6 +13,7 @@ from ansible_collections.npuops.provision.plugins.module_utils.changes import Ch
 from ansible_collections.npuops.provision.plugins.module_utils.inspection.in_order import read_in_order
 
 DISC, KEY = "/dev/sr0", "RPM-GPG-KEY-openEuler"
+RUNNING = {"ActiveState": "active", "LoadState": "loaded", "UnitFileState": "enabled"}
 SETTLED = {"disc": DISC, "kernel_held": True, "kernel_free": False, "model_cache": True, "vllm_ports_closed": True}
 
 
@@ -29,7 +30,7 @@ def host(tmp_path, monkeypatch):
     ]:
         monkeypatch.setattr(module, name, tmp_path / path)
     monkeypatch.setattr(apt, "is_native", lambda: False)
-    monkeypatch.setattr(systemd, "show", lambda _: {"ActiveState": "active", "UnitFileState": "enabled"})
+    monkeypatch.setattr(systemd, "show", lambda _: RUNNING)
     monkeypatch.setattr(systemd, "systemctl", lambda *_: "")
     (tmp_path / "repodata").mkdir()
     (tmp_path / "repodata/repomd.xml").write_text("<repomd/>")
