@@ -4,7 +4,6 @@
 from __future__ import annotations
 
 import hashlib
-import inspect
 import json
 import os
 import sys
@@ -13,21 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from . import (
-    archives,
-    delivery,
-    download_job,
-    errors,
-    files,
-    folder_swap,
-    ledger,
-    limits,
-    origins,
-    parsing,
-    receiver,
-    stamps,
-    web,
-)
+from . import download_job, ledger, standalone
 from .changes import Changes
 from .command import tail
 from .delivery import Delivery, staging_of
@@ -42,20 +27,6 @@ from .stamps import Stamps
 FORMAT = 1
 FOLDER = Path("/run/npuops/downloads")
 _RECORD_SUFFIX = ".download.json"
-_JOB_CODE = (
-    archives,
-    delivery,
-    download_job,
-    errors,
-    files,
-    folder_swap,
-    limits,
-    origins,
-    parsing,
-    receiver,
-    stamps,
-    web,
-)
 
 
 class Download:
@@ -145,9 +116,7 @@ class Download:
         self._job.stop()
         write_text(key_file, key, 0o600)
         write_text(self._folder / "order", text, 0o600)
-        for module in _JOB_CODE:  # Ansible deletes a module's code when the module ends.
-            write_text(self._folder / "job" / f"{module.__name__.rpartition('.')[2]}.py", inspect.getsource(module))
-        write_text(self._folder / "__main__.py", "from job.download_job import main\n\nmain()\n")
+        standalone.install(download_job, self._folder)
         command = [sys.executable, "-I", "-X", "utf8", str(self._folder), str(self._folder / "order")]
         self._job.start(command, ["KillMode=control-group"])
 

@@ -3,7 +3,6 @@
 
 from __future__ import annotations
 
-import inspect
 import json
 import shutil
 import socket
@@ -14,31 +13,18 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from . import (
-    command,
-    errors,
-    files,
-    limits,
-    parsing,
-    polling,
-    systemd,
-    tunnel_job,
-    tunnel_others,
-    tunnel_switch,
-    tunnel_unit,
-)
+from . import command, standalone, systemd, tunnel_job, tunnel_others, tunnel_unit
 from . import tunnel_probe as probe
 from .changes import Changes
 from .detached import Job
 from .errors import ProvisionError
-from .files import make_folder, read_text, write_text
+from .files import read_text, write_text
 from .tunnel_others import Other
 from .tunnel_unit import UNIT, USER, Setup
 from .versions import version_key
 
 JOB = Job("tunnel", timeout=3600)
 OLDEST_WITH_TOKEN_FILE = "2025.4.0"
-_JOB_CODE = (errors, command, files, limits, parsing, polling, probe, tunnel_switch, tunnel_job)
 _RECENT_SECONDS = 600
 _UNTOUCHED = "The running tunnel was not touched."
 
@@ -145,7 +131,8 @@ def _start_switch(setup: Setup, tunnel: dict[str, Any], others: list[Other], *, 
     )
     shutil.rmtree(tunnel_job.FOLDER, ignore_errors=True)
     write_text(tunnel_job.ORDER, json.dumps(asdict(order)))
-    JOB.start([sys.executable, "-I", str(_copy_job_code())], ["OOMScoreAdjust=-900"])
+    program = standalone.install(tunnel_job, tunnel_job.FOLDER / "code")
+    JOB.start([sys.executable, "-I", str(program)], ["OOMScoreAdjust=-900"])
 
 
 def _validate(setup: Setup, *, has_rules: bool) -> None:
@@ -166,16 +153,6 @@ def _validate(setup: Setup, *, has_rules: bool) -> None:
                 f"cloudflared refuses the rules:\n{command.tail(verdict.output)}\n{_UNTOUCHED}",
                 "Correct cloudflared_ingress or cloudflared_options.",
             )
-
-
-def _copy_job_code() -> Path:
-    """Ansible deletes a module's code when the module ends."""
-    folder = tunnel_job.FOLDER / "code"
-    make_folder(folder / "switch")
-    for module in _JOB_CODE:
-        write_text(folder / "switch" / f"{module.__name__.rpartition('.')[2]}.py", inspect.getsource(module))
-    write_text(folder / "__main__.py", "from switch.tunnel_job import main\n\nmain()\n")
-    return folder
 
 
 def _free_port() -> int:

@@ -11,11 +11,12 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from . import docker, systemd
+from . import docker, standalone, systemd
 from .changes import Changes
 from .command import check, run
 from .files import MANAGED, read_text
 from .group import unit as warden_unit
+from .group import warden
 from .group.seat import SEAT_FILE, STATUS_FOLDER, Seat, read_seat
 
 PROJECTS = Path("/etc/npuops/vllm")
@@ -140,7 +141,7 @@ class Project:
 
     def _install_warden(self) -> None:
         """New code waits for the unit's next start, since it is no reason to load a model again."""
-        for name, source in warden_unit.code().items():
+        for name, source in standalone.program(warden).items():
             self._changes.write(self._folder / warden_unit.CODE_FOLDER / name, source, 0o644, secret=True)
         path, text = warden_unit.drop_in_path(self._unit), warden_unit.drop_in(self._folder / COMPOSE_FILE)
         if read_text(path) != text:

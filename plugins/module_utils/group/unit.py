@@ -3,30 +3,12 @@
 
 from __future__ import annotations
 
-import inspect
 import sys
 from pathlib import Path
 
-from .. import command, docker, endpoint, errors, facts, files, limits, parsing, polling, redaction, systemd
-from . import engine, rounds, seat, warden
+from .. import files, systemd
 
 CODE_FOLDER = "warden"
-_CODE = (
-    command,
-    docker,
-    endpoint,
-    errors,
-    facts,
-    files,
-    limits,
-    parsing,
-    polling,
-    redaction,
-    engine,
-    rounds,
-    seat,
-    warden,
-)
 
 
 def drop_in_path(unit: str) -> Path:
@@ -47,10 +29,3 @@ ExecStop=
 ExecStopPost=-/usr/bin/env docker compose stop
 Restart=always
 """
-
-
-def code() -> dict[str, str]:
-    """By path. Ansible deletes a module's code when the module ends."""
-    paths = (module.__name__.partition(".module_utils.")[2].replace(".", "/") for module in _CODE)
-    sources = {f"npuops/{path}.py": inspect.getsource(module) for path, module in zip(paths, _CODE)}
-    return {**sources, "__main__.py": "from npuops.group.warden import main\n\nmain()\n"}

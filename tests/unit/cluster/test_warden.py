@@ -8,12 +8,12 @@ import sys
 import threading
 import time
 from dataclasses import asdict, replace
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from ansible_collections.npuops.provision.plugins.module_utils import standalone
 from ansible_collections.npuops.provision.plugins.module_utils.errors import ProvisionError
-from ansible_collections.npuops.provision.plugins.module_utils.group import engine, seat, unit, waiting, warden
+from ansible_collections.npuops.provision.plugins.module_utils.group import engine, seat, waiting, warden
 from ansible_collections.npuops.provision.plugins.module_utils.group.rounds import (
     DEAD,
     RENEW,
@@ -274,8 +274,6 @@ def test_a_wait_that_fails_says_why(monkeypatch, status, words):
 
 
 def test_the_wardens_copy_runs_without_ansible(tmp_path):
-    for name, source in unit.code().items():
-        Path(tmp_path, name).parent.mkdir(parents=True, exist_ok=True)
-        Path(tmp_path, name).write_text(source)
+    standalone.install(warden, tmp_path)
     command = [sys.executable, "-I", "-S", "-B", tmp_path, tmp_path / "compose.yaml"]
     assert "belongs to no group" in subprocess.run(command, capture_output=True, text=True, check=False).stderr

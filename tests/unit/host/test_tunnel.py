@@ -5,12 +5,11 @@ import itertools
 import json
 import os
 import subprocess
-import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from ansible_collections.npuops.provision.plugins.module_utils import tunnel_change, tunnel_job, tunnel_probe
+from ansible_collections.npuops.provision.plugins.module_utils import tunnel_probe
 from ansible_collections.npuops.provision.plugins.module_utils.errors import ProvisionError
 from ansible_collections.npuops.provision.plugins.module_utils.tunnel_others import tunnel_of
 from ansible_collections.npuops.provision.plugins.module_utils.tunnel_secret import parse_credentials, parse_token
@@ -129,12 +128,6 @@ def test_only_a_process_s_own_port_speaks_for_it():
             assert tunnel_probe.rules(os.getpid()) == (rules, True)
         finally:
             server.shutdown()
-
-
-def test_the_detached_program_needs_nothing_but_its_copy(tmp_path, monkeypatch):
-    monkeypatch.setattr(tunnel_job, "FOLDER", tmp_path)
-    code = f"import sys; sys.path.insert(0, {str(tunnel_change._copy_job_code())!r}); import switch.tunnel_job"
-    subprocess.run([sys.executable, "-I", "-S", "-c", code], check=True)
 
 
 class Tunnels:

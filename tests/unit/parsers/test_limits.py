@@ -1,8 +1,5 @@
 """The limits: as documented, and refused with the input's name, the figure and a fix."""
 
-import ast
-import importlib.util
-import inspect
 import json
 import re
 import tarfile
@@ -19,14 +16,11 @@ from ansible_collections.npuops.provision.plugins.filter.kernel_verdict import k
 from ansible_collections.npuops.provision.plugins.filter.vllm_fit import vllm_fit
 from ansible_collections.npuops.provision.plugins.module_utils import (
     archives,
-    download,
     limits,
     parsing,
-    tunnel_change,
     workshop,
 )
 from ansible_collections.npuops.provision.plugins.module_utils.errors import ProvisionError
-from ansible_collections.npuops.provision.plugins.module_utils.group import unit
 from ansible_collections.npuops.provision.plugins.module_utils.model_check import check_model_folder
 from ansible_collections.npuops.provision.plugins.module_utils.web import Web
 from ansible_collections.npuops.provision.plugins.plugin_utils.findings import Findings
@@ -209,13 +203,3 @@ def test_an_index_of_too_many_shards(tmp_path, names):
 def test_requirements_that_include_themselves(tmp_path):
     with pytest.raises(ProvisionError, match=r"a\.txt is over the limit of 64 levels"):
         list(workshop._requirements(saved(tmp_path / "a.txt", b"-r a.txt\n")))
-
-
-@pytest.mark.parametrize("code", [download._JOB_CODE, tunnel_change._JOB_CODE, unit._CODE])
-def test_code_that_is_copied_to_run_alone_has_all_that_it_imports(code):
-    copied = {module.__name__ for module in code}
-    for module in code:
-        for node in ast.parse(inspect.getsource(module)).body:
-            if isinstance(node, ast.ImportFrom) and node.level:
-                for name in [node.module] if node.module else [each.name for each in node.names]:
-                    assert importlib.util.resolve_name("." * node.level + name, module.__package__) in copied
