@@ -6,8 +6,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from . import docker
-from .facts import CardProcess, Container
 from .inspection.npu import other_processes
+from .records import CardProcess, Container
 
 
 def others_now() -> list[str]:

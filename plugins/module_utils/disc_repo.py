@@ -9,9 +9,9 @@ from pathlib import Path
 from . import systemd
 from .changes import Changes
 from .errors import ProvisionError
-from .facts import Disc
 from .files import MANAGED, read_pairs, read_text
 from .iso9660 import read_disc
+from .records import Disc
 
 REPOSITORY = "npuops-disc"
 REPO_FILE = Path(f"/etc/yum.repos.d/{REPOSITORY}.repo")

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .command import run, tail
-from .facts import Container, Image
+from .records import Container, Image
 
 UNIT = "docker.service"
 SERVICE_LABEL = "npuops.service"

@@ -5,6 +5,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, TypedDict
 
+from .records import CardProcess, Container, Disc, DriverChange, Image, LlamaBuild, LlamaServer
+
 if TYPE_CHECKING:
     from . import ascend_runtime
     from .apt import Offer
@@ -64,18 +66,6 @@ class PciFunction(TypedDict):
     subsystem_device: str
 
 
-class DriverChange(TypedDict):
-    previous: str | None  # The driver's version before the change.
-    was_rpm: bool
-    serving: list[str]  # The units that were healthy then.
-
-
-class CardProcess(TypedDict):
-    pid: int
-    name: str
-    container: str | None
-
-
 class Npu(TypedDict):
     pci: list[PciFunction]
     driver: str | None
@@ -95,39 +85,12 @@ class Npu(TypedDict):
     processes: list[CardProcess]  # Those with a node open, but for this collection's own.
 
 
-class Disc(TypedDict):
-    error: str | None
-    release: str | None
-    arch: str | None
-    key: str | None
-    offers: list[str]  # Package files, of the names that were asked about.
-
-
 class Packages(TypedDict):
     missing: list[str]
     discs: dict[str, Disc]
     configured_disc: str | None
     mirrors_offer: list[str] | None  # None until they have been asked.
     apt_offer: Offer | None  # The same, where apt manages the system.
-
-
-class Image(TypedDict):
-    id: str
-    tags: list[str]
-    content: str
-
-
-class Container(TypedDict):
-    name: str
-    image: str
-    status: str
-    started: str
-    restarts: int
-    cards: list[int]
-    uses_npu: bool
-    service: str | None  # Set on this collection's own containers.
-    port: int | None
-    command: list[str] | None  # Only of those too: another's may hold a secret.
 
 
 class Docker(TypedDict):
@@ -176,22 +139,6 @@ class Storage(TypedDict):
     superseded: list[str]  # The folders of models whose earlier copy something still has mounted.
     folders: dict[str, Folder]
     kinds: dict[str, str]  # file, folder, other or missing.
-
-
-class LlamaBuild(TypedDict):
-    format: int
-    title: str
-    recipe: str  # Stands for all that made the build, but its source.
-    programs: dict[str, int]
-    flags: dict[str, str]
-
-
-class LlamaServer(TypedDict):
-    name: str
-    unit: str
-    cards: list[int]
-    port: int
-    stamp: str
 
 
 class GgufFile(TypedDict):

@@ -10,9 +10,9 @@ import json
 from pathlib import Path
 
 from .errors import ProvisionError
-from .facts import DriverChange
 from .files import read_text, write_text
 from .parsing import parse_json
+from .records import DriverChange
 
 RECORD = Path("/var/lib/npuops/driver-change.json")
 FORMAT = 1

@@ -15,9 +15,9 @@ from .archives import DAMAGE, plain_files
 from .cann import ENVIRONMENT_FILE
 from .command import Result, run, tail
 from .errors import ProvisionError
-from .facts import LlamaBuild
 from .files import make_folder, read_pairs, read_text, replacing, write_text
 from .parsing import parse_json
+from .records import LlamaBuild
 from .way_back.record import mentions
 
 BUILDS = Path("/opt/npuops/llama.cpp")

@@ -12,9 +12,9 @@ from typing import Any
 from . import llama_builds, llama_unit, systemd
 from .cann import ENVIRONMENT_FILE
 from .changes import Changes
-from .facts import LlamaServer
 from .files import read_text
 from .llama_unit import KEY_FOLDER, UNIT_PATTERN, USER, unit_name
+from .records import LlamaServer
 
 GUARDED_PATH = "/props"  # Older builds leave /v1/models open.
 

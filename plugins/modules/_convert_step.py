@@ -38,7 +38,8 @@ EXAMPLES = """
 from pathlib import Path
 from typing import Any
 
-from ..module_utils.changes import Changes, run_module
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils.command import SYSTEM_PATH
 from ..module_utils.detached import Job
 from ..module_utils.inspection.storage import choose_data_dir

@@ -35,7 +35,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from ..module_utils.changes import Changes, run_module
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils.delivery import Delivery, host_stamps
 
 

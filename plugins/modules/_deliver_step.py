@@ -57,8 +57,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils import ledger, receiver
-from ..module_utils.changes import Changes, run_module
 from ..module_utils.delivery import Delivery, host_stamps, lend
 from ..module_utils.files import write_text
 from ..module_utils.way_back.trial import protect

@@ -44,7 +44,8 @@ examination:
 import os
 from typing import Any
 
-from ..module_utils.changes import Changes, run_module
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils.errors import ProvisionError
 from ..module_utils.inspection.examine import examine
 

@@ -44,7 +44,8 @@ EXAMPLES = """
 from pathlib import Path
 from typing import Any
 
-from ..module_utils.changes import Changes, run_module
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils.delivery import host_stamps
 from ..module_utils.download import Download
 from ..module_utils.way_back.trial import protect

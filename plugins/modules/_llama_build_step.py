@@ -28,8 +28,9 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils import llama_builds
-from ..module_utils.changes import Changes, run_module
 from ..module_utils.llama_compile import Compilation
 from ..module_utils.llama_tree import OFFLINE_OPTIONS
 

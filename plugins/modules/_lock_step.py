@@ -33,8 +33,9 @@ EXAMPLES = """
 
 from typing import Any
 
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils import run_lock
-from ..module_utils.changes import Changes, run_module
 
 
 def act(changes: Changes, step: str, holder: dict[str, Any], owner: int, seen: run_lock.LockState) -> dict[str, Any]:

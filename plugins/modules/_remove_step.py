@@ -27,8 +27,9 @@ EXAMPLES = """
 import os
 from typing import Any
 
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils import removal
-from ..module_utils.changes import Changes, run_module
 from ..module_utils.errors import ProvisionError
 from ..module_utils.inspection.storage import choose_data_dir
 from ..module_utils.removal.survey import Request

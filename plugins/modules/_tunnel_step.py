@@ -28,8 +28,9 @@ EXAMPLES = """
 
 from typing import Any
 
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils import tunnel_change, tunnel_job
-from ..module_utils.changes import Changes, run_module
 
 
 def take_step(changes: Changes, step: str, tunnel: dict[str, Any], secret: str) -> dict[str, Any]:

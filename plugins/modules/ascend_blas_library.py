@@ -30,8 +30,9 @@ EXAMPLES = """
 import shutil
 from typing import Any
 
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils import ascend_blas
-from ..module_utils.changes import Changes, run_module
 from ..module_utils.cmake_job import CMakeJob
 from ..module_utils.detached import Job
 

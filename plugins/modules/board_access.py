@@ -24,8 +24,9 @@ EXAMPLES = """
     login_memory_percent: 85
 """
 
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils import login_path, memory_guard
-from ..module_utils.changes import Changes, run_module
 
 
 def converge(changes: Changes, login_memory_percent: int | None) -> None:

@@ -27,8 +27,9 @@ EXAMPLES = """
     split: "0:4:0"
 """
 
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils import cpu_split, ledger
-from ..module_utils.changes import Changes, run_module
 from ..module_utils.errors import ProvisionError
 from ..module_utils.polling import poll
 

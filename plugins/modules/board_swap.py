@@ -28,8 +28,9 @@ EXAMPLES = """
     size: "{{ '8G' | human_to_bytes }}"
 """
 
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils import swap
-from ..module_utils.changes import Changes, run_module
 from ..module_utils.errors import ProvisionError
 
 

@@ -19,8 +19,9 @@ EXAMPLES = """
   npuops.provision.cann_environment:
 """
 
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils import cann, cann_environment
-from ..module_utils.changes import Changes, run_module
 from ..module_utils.detached import Job
 from ..module_utils.errors import ProvisionError
 from ..module_utils.files import read_text

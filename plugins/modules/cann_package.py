@@ -43,8 +43,9 @@ EXAMPLES = """
     chip: 910b
 """
 
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils import cann, cann_installer, ledger
-from ..module_utils.changes import Changes, run_module
 from ..module_utils.detached import Job
 
 

@@ -24,9 +24,10 @@ EXAMPLES = """
     paths: [/home/npuops/downloads/wheels/decorator-5.2.1-py3-none-any.whl]
 """
 
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils import cann
 from ..module_utils.cann_python import install_command, not_installed, package_name
-from ..module_utils.changes import Changes, run_module
 from ..module_utils.command import tail
 from ..module_utils.detached import Job
 from ..module_utils.errors import ProvisionError

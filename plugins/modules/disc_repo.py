@@ -27,7 +27,8 @@ EXAMPLES = """
     signed_by: RPM-GPG-KEY-openEuler
 """
 
-from ..module_utils.changes import run_module
+from ansible_collections.npuops.provision.plugins.module_utils.changes import run_module
+
 from ..module_utils.disc_repo import converge
 
 

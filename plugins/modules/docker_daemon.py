@@ -44,8 +44,9 @@ EXAMPLES = """
 
 from typing import Any
 
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils import docker_root, ledger
-from ..module_utils.changes import Changes, run_module
 from ..module_utils.docker_daemon import Daemon
 
 

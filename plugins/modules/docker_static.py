@@ -25,9 +25,10 @@ EXAMPLES = """
 
 from pathlib import Path, PurePosixPath
 
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils import docker, ledger, pending, systemd
 from ..module_utils.archives import plain_files
-from ..module_utils.changes import Changes, run_module
 from ..module_utils.files import replacing
 
 PROGRAMS = Path("/usr/local/bin")

@@ -76,8 +76,9 @@ weights:
 
 from typing import Any
 
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils import proof
-from ..module_utils.changes import Changes, run_module
 
 
 def prove(_: Changes, **arguments: Any) -> dict[str, Any]:

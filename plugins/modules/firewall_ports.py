@@ -36,8 +36,9 @@ EXAMPLES = """
 
 from typing import Any
 
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils import firewall
-from ..module_utils.changes import Changes, run_module
 
 
 def converge(changes: Changes, owner: str, openings: list[dict[str, Any]], zone: str | None) -> None:

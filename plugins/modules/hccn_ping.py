@@ -33,7 +33,8 @@ ansible_facts:
 
 from typing import Any
 
-from ..module_utils.changes import Changes, run_module
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils.errors import ProvisionError
 from ..module_utils.hccn_tool import HccnTool, Stuck
 

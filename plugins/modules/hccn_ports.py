@@ -29,8 +29,9 @@ EXAMPLES = """
 
 from typing import Any
 
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils import hccn_change
-from ..module_utils.changes import Changes, run_module
 
 
 def converge(changes: Changes, ports: list[dict[str, Any]]) -> None:

@@ -82,7 +82,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from ..module_utils.changes import Changes, run_module
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils.docker_config import DEFAULT_ROOT
 from ..module_utils.facts import HostFacts
 from ..module_utils.hdk import DEFAULT_ROOT as DRIVER_ROOT

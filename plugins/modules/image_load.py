@@ -42,8 +42,9 @@ EXAMPLES = """
 import os
 from pathlib import Path
 
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils import docker
-from ..module_utils.changes import Changes, run_module
 from ..module_utils.command import check, tail
 from ..module_utils.detached import Job
 from ..module_utils.errors import ProvisionError

@@ -24,8 +24,9 @@ EXAMPLES = """
   npuops.provision.kernel_hold:
 """
 
+from ansible_collections.npuops.provision.plugins.module_utils.changes import run_module
+
 from ..module_utils import apt, dnf
-from ..module_utils.changes import run_module
 
 
 def main() -> None:

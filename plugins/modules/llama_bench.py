@@ -41,8 +41,9 @@ generation_speed:
 import json
 from typing import Any
 
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils import llama_builds, llama_unit
-from ..module_utils.changes import Changes, run_module
 from ..module_utils.command import run, tail
 from ..module_utils.detached import LOG_FOLDER
 from ..module_utils.errors import ProvisionError

@@ -55,8 +55,9 @@ on_trial:
 
 from typing import Any
 
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils import llama_server, llama_unit, systemd
-from ..module_utils.changes import Changes, run_module
 from ..module_utils.way_back import setups, trial
 
 

@@ -23,7 +23,8 @@ EXAMPLES = """
     path: /data/cache
 """
 
-from ..module_utils.changes import run_module
+from ansible_collections.npuops.provision.plugins.module_utils.changes import run_module
+
 from ..module_utils.model_cache import converge
 
 

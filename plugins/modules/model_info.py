@@ -122,7 +122,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from ..module_utils.changes import Changes, run_module
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils.errors import ProvisionError
 from ..module_utils.gguf import read_gguf
 from ..module_utils.model_check import check_model_folder

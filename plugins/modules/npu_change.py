@@ -65,8 +65,9 @@ held_by:
 
 from typing import Any
 
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils import card_holders, hdk, hdk_change, hdk_flaws, own_services, pause, pending
-from ..module_utils.changes import Changes, run_module
 from ..module_utils.detached import Job
 from ..module_utils.errors import ProvisionError
 

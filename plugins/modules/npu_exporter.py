@@ -44,8 +44,9 @@ summary:
 from pathlib import Path
 from typing import Any
 
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils import npu_exporter, pending, systemd
-from ..module_utils.changes import Changes, run_module
 from ..module_utils.errors import ProvisionError
 from ..module_utils.files import read_text
 from ..module_utils.npu_exporter import UNIT, Setup

@@ -54,8 +54,9 @@ reboot_required:
 
 from typing import Any
 
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils import hdk, hdk_flaws, hdk_installer, ledger, pending
-from ..module_utils.changes import Changes, run_module
 from ..module_utils.detached import Job
 
 

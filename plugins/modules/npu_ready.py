@@ -45,8 +45,9 @@ ready:
 
 from typing import Any
 
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils import hdk, pending
-from ..module_utils.changes import Changes, run_module
 from ..module_utils.detached import Job
 from ..module_utils.errors import ProvisionError
 from ..module_utils.polling import attempts

@@ -27,8 +27,9 @@ EXAMPLES = """
 from pathlib import Path
 from typing import Any
 
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils import atc, om_files
-from ..module_utils.changes import Changes, run_module
 
 
 def converge(changes: Changes, conversion: dict[str, Any]) -> None:

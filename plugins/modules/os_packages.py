@@ -38,8 +38,9 @@ EXAMPLES = """
 import shutil
 from pathlib import Path
 
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils import apt, dnf
-from ..module_utils.changes import Changes, run_module
 from ..module_utils.command import tail
 from ..module_utils.detached import Job
 from ..module_utils.disc_repo import REPOSITORY

@@ -24,7 +24,8 @@ EXAMPLES = """
     mode: balanced
 """
 
-from ..module_utils.changes import run_module
+from ansible_collections.npuops.provision.plugins.module_utils.changes import run_module
+
 from ..module_utils.rdk_ion import switch
 
 

@@ -54,8 +54,9 @@ on_trial:
 from pathlib import Path
 from typing import Any
 
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils import rdk_server, rdk_unit, systemd
-from ..module_utils.changes import Changes, run_module
 from ..module_utils.way_back import setups, trial
 
 

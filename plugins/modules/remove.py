@@ -30,6 +30,10 @@ components:
   returned: success
   type: list
   elements: dict
+confirmed:
+  description: Whether O(confirm) gave consent.
+  returned: success
+  type: bool
 reboot_required:
   description: Whether part of the removal takes effect only at the next boot.
   returned: success

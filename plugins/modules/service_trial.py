@@ -62,7 +62,8 @@ report:
 
 from typing import Any
 
-from ..module_utils.changes import Changes, run_module
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils.way_back import trial
 
 

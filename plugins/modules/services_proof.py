@@ -31,8 +31,9 @@ replies:
 
 from typing import Any
 
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils import own_services
-from ..module_utils.changes import Changes, run_module
 
 
 def prove(_: Changes, timeout: int) -> dict[str, Any]:

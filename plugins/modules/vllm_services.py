@@ -67,8 +67,9 @@ on_trial:
 from pathlib import Path
 from typing import Any
 
+from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+
 from ..module_utils import docker, firewall, systemd
-from ..module_utils.changes import Changes, run_module
 from ..module_utils.delivery import host_stamps
 from ..module_utils.folder_swap import delete_unused
 from ..module_utils.group.seat import Seat

@@ -109,4 +109,36 @@ def test_host_code_is_python_39_and_needs_nothing_installed(path):
             assert target.is_relative_to(ROOT / "plugins/module_utils")
         elif isinstance(node, (ast.Import, ast.ImportFrom)):
             for name in [node.module] if isinstance(node, ast.ImportFrom) else [each.name for each in node.names]:
-                assert name.partition(".")[0] in standard or name.startswith("ansible.module_utils.")
+                is_ansibles = name.startswith(("ansible.module_utils.", f"{PACKAGE}.module_utils."))
+                assert name.partition(".")[0] in standard or is_ansibles
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("plugins/modules/*.py")), ids=lambda path: path.stem)
+def test_a_module_with_code_has_the_absolute_import_by_which_mitogen_knows_it(path):
+    source = path.read_text()
+    assert ("def main(" in source) == (f"from {PACKAGE}.module_utils.changes import " in source)
+
+
+def sent_with(path, found):
+    """The module_utils that Ansible packs with a file. It follows imports for type checking too."""
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            base = path.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+            for target in (each.with_suffix(".py") for each in [base, *(base / name.name for name in node.names)]):
+                if target.exists() and target not in found:
+                    found.add(target)
+                    sent_with(target, found)
+    return found
+
+
+@pytest.mark.parametrize("name", ["_lock_step", "_deliver_compare", "docker_daemon", "vllm_services", "endpoint_proof"])
+def test_a_reruns_modules_do_not_carry_the_inspection(name):
+    sent = sent_with(ROOT / f"plugins/modules/{name}.py", set())
+    assert ROOT / "plugins/module_utils/errors.py" in sent
+    assert [path.name for path in sent if path.parent.name == "inspection"] == []
+
+
+def test_site_runs_the_roles_that_preflight_judges_in_their_order():
+    (play,) = yaml.safe_load((ROOT / "playbooks/site.yml").read_text())
+    imported = [(task["ansible.builtin.import_role"]["name"], task["tags"][-1]) for task in play["tasks"]]
+    assert imported == [(f"npuops.provision.{role}", role) for role in ROLES]

@@ -9,8 +9,9 @@ from typing import Any
 from .. import docker, hdk, hdk_change, hdk_flaws, npu_smi, pending
 from ..command import run
 from ..detached import Job
-from ..facts import CardProcess, Npu, PciFunction
+from ..facts import Npu, PciFunction
 from ..files import read_text
+from ..records import CardProcess
 from . import processes
 
 _HUAWEI = "19e5"
