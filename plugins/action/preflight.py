@@ -16,7 +16,7 @@ from ..module_utils.errors import ProvisionError
 from ..module_utils.parsing import LimitError, check_nesting
 from ..plugin_utils import vllm_group
 from ..plugin_utils.file_store import FileStore, controller_stamps
-from ..plugin_utils.findings import WARNING, Findings, refusal
+from ..plugin_utils.findings import Findings, refusal
 from ..plugin_utils.knowledge import Knowledge
 from ..plugin_utils.other_hosts import variables_of_others
 from ..plugin_utils.plan import make_plan, questions
@@ -91,12 +91,12 @@ class ActionModule(ActionBase):
 
         if not self._lock.secure(facts["provision_lock"], take=not case.findings.blocking):
             return self.run(tmp, task_vars)
+        result = {"changed": False, "warnings": case.findings.warnings}
         if case.findings.blocking:
-            return {"failed": True, "changed": False, "msg": refusal(case.findings.blocking)}
+            return {**result, "failed": True, "msg": refusal(case.findings.blocking)}
         return {
-            "changed": False,
+            **result,
             "findings": plan["findings"],
-            "warnings": [f"{each.seen} {each.fix}" for each in case.findings if each.severity == WARNING],
             "ansible_facts": {**facts, "provision_plan": {**plan, "basis": basis}},
         }
 

@@ -64,7 +64,8 @@ class ActionModule(ActionBase):
             findings.block("removal-unconfirmed", "Removal needs your consent.", fix)
         _stop_for(findings)
         reboot = any(part["reboot_for"] for part in result["parts"])
-        return {"changed": has_work, "components": result["parts"], "reboot_required": reboot}
+        outcome = {"components": result["parts"], "confirmed": args["confirm"], "reboot_required": reboot}
+        return {"changed": has_work, **outcome}
 
 
 def _stop_for(findings: Findings) -> None:

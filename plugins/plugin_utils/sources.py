@@ -20,6 +20,7 @@ from typing import Any
 from ..module_utils.archives import DAMAGE, plain_files
 from ..module_utils.errors import ProvisionError
 from ..module_utils.files import replacing
+from .artifact import original_name
 from .cache import cache_folder
 from .file_store import FileStore, PackageError
 from .locks import exclusive
@@ -40,7 +41,7 @@ class Project:
 
     def title(self, settings: Mapping[str, Any], archive: Path) -> str:
         """With the ref, or with what the name of the archive or folder adds to the project's."""
-        name = Path(settings[f"{self.role}_source"] or archive.name).name
+        name = original_name(Path(settings[f"{self.role}_source"] or archive.name).name)
         version = re.sub(rf"^{re.escape(self.name)}-?|\.(tar\.gz|tgz|zip)$", "", name)
         return f"{self.name} {settings[f'{self.role}_git_ref'] or version}".strip()
 

@@ -56,6 +56,7 @@ def plan(case: Case) -> Plan:
         "reboots": reboots,
         "has_work": bool(packages) or reboots or not (settled or "driver" in npu["reboot_reasons"]),
         "manages_kernel": case.host["system"]["dnf"] or case.host["system"]["apt"],
+        "holds_kernel": case.settings["npu_driver_hold_kernel"],
         # A first install has no services to stop, and nothing to go back to.
         "guarded": bool(npu["change"] or (packages and (case.has_driver or card_users.own(case)))),
         "way_back": [way_back] if way_back else [],

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils.disc_repo import describe_disc, package_name
-from ...module_utils.facts import Disc
+from ...module_utils.records import Disc
 from ..findings import BLOCKING, WARNING
 from . import apt_packages
 from .case import Case, Plan

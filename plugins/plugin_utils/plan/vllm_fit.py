@@ -6,8 +6,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from ...module_utils.facts import Container
 from ...module_utils.model_check import ModelReport
+from ...module_utils.records import Container
 from .. import compose
 from ..command_line import flags_given
 from ..findings import BLOCKING, WARNING, Findings

@@ -5,10 +5,10 @@
 
 - name: Keep updates from changing the kernel
   npuops.provision.kernel_hold:
-    held: "{{ npu_driver_hold_kernel }}"
+    held: "{{ __npu_driver_plan.holds_kernel }}"
   when:
     - __npu_driver_plan.manages_kernel
-    - not ansible_facts.npu_host.in_order['kernel_held' if npu_driver_hold_kernel | bool else 'kernel_free']
+    - not ansible_facts.npu_host.in_order['kernel_held' if __npu_driver_plan.holds_kernel else 'kernel_free']
 
 - name: Leave a host whose driver and firmware are as wanted
   ansible.builtin.meta: end_role

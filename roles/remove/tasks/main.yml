@@ -12,4 +12,4 @@
   npuops.provision.scrape_targets:
     file: "{{ provision_targets_file }}"
     removed: "{{ remove_result.components | map(attribute='name') }}"
-  when: provision_targets_file | default(none) is not none and (remove_confirm | bool or ansible_check_mode)
+  when: provision_targets_file | default(none) is not none and (remove_result.confirmed or ansible_check_mode)

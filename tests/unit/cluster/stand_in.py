@@ -15,7 +15,7 @@ class ActionModule(ActionBase):
         if call == "preflight":
             result = {"ansible_facts": json.loads((folder / f"{host}.json").read_text())}
         else:
-            result = {"on_trial": True, "report": f"<{call}>", "reboot_required": False}
+            result = {"on_trial": True, "report": f"<{call}>", "reboot_required": False, "held_by": []}
             with (folder / "calls").open("a") as calls:
                 calls.write(json.dumps([host, call, args]) + "\n")
         if task_vars.get("vanishes") == call:

@@ -117,7 +117,7 @@ def test_a_group_changes_its_driver_or_goes_back_as_one(fleet, play):
         assert not site.plan()["npu_driver"]["may_reboot"]  # The reboot task is the real one.
     run = play(DRIVER, "--tags", "npu_driver", d={"fails": "npu_ready"})
     assert run.of("a") == run.of("b") == "begun npu_package npu_ready resumed proved", run.output
-    assert run.of("c") == "begun npu_package npu_ready resumed begun npu_package npu_ready resumed given_up"
+    assert run.of("c") == "begun npu_package npu_ready resumed going_back npu_package npu_ready resumed given_up"
     assert run.arguments("b", "begun")["serving"] == ["u"]
     steps = [call for host, call, _ in run.calls if host in "ab" and call in ("resumed", "proved")]
     assert steps == ["resumed", "resumed", "proved", "proved"]

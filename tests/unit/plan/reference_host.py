@@ -77,6 +77,10 @@ def _bare_host():
         },
         "cann": dict(NO_CANN),
         "hccn": None,
+        "in_order": {
+            "disc": None,
+            **dict.fromkeys(["kernel_held", "kernel_free", "model_cache", "vllm_ports_closed"], False),
+        },
         "llama_cpp": {
             "cpu": "a-cpu",
             "builds": {},

@@ -44,7 +44,6 @@ ALL_ROLES = (*ROLES, *OTHER_ROLES)
 ROLE_OF = {name: role for role in ALL_ROLES for name in role_specs(role)["main"]["options"]}
 QWEN, SMALL, YOLO = "vllm_services.qwen", "llama_cpp_services.small", "om_models.yolo"
 RC_DRIVER = "Ascend-hdk-910b-npu-driver-24.1.rc3-1.aarch64.rpm"
-TITLE = r'"llama\.cpp [^"]*"'  # A build's title repeats its archive's name.
 
 
 def rows(*table):
@@ -374,7 +373,7 @@ def test_a_browsers_copy(site, original, copy, has_original):
         assert json.dumps(site.plan()) == expected
     else:
         alone = json.dumps(site.remove(original).plan(), ensure_ascii=False).replace(copy, original)
-        assert re.sub(TITLE, "", alone) == re.sub(TITLE, "", expected)
+        assert alone == expected
 
 
 def test_copies_that_differ_are_not_chosen_from(site):
