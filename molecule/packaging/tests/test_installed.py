@@ -96,6 +96,7 @@ def provision(controller, machine, files, cards):
     )
     output = controller.play("site", "-vvv").output
     assert "config file = None" in output
+    assert "[setting-" not in output  # By default facts are variables too, and none may pass for a mistyped one.
     assert re.search(r"\n +Reply +.*simulated", output)
     assert "simulated" in ask(machine)
     (python,) = set(re.findall(r"SSH: EXEC .*/usr/bin/python([\d.]*) \S+/AnsiballZ_", output))
