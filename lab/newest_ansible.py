@@ -40,7 +40,8 @@ def main() -> None:
     except LabError as error:
         sys.exit(f"lab: {error}")
     environment = {**os.environ, "PATH": f"{folder}{os.pathsep}{os.environ['PATH']}"}
-    os.execve(folder / "python", [folder / "python", "-m", "pytest", *sys.argv[1:]], environment)
+    python = str(folder / "python")
+    os.execve(python, [python, "-m", "pytest", *sys.argv[1:]], environment)
 
 
 if __name__ == "__main__":
