@@ -44,18 +44,18 @@ class Run:
         return self.output.count("Using module file")
 
 
-def start(*flags, playbook=ROOT / "site.yml", output, **variables):
+def start(*flags, playbook=ROOT / "site.yml", output, environment=None, **variables):
     """Variables go through a file, which keeps them off the command line and lets them be any text."""
     settings = Path(output.name + ".json")
     settings.write_text(json.dumps(variables, default=str, ensure_ascii=False))
     command = [Path(sys.executable).with_name("ansible-playbook"), playbook]
     if "--inventory" not in flags:  # That flag replaces the lab's inventory, and -i adds to it.
         command += ["-i", "inventories/lab", *(() if "--limit" in flags else ("--limit", "a800,localhost"))]
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
     return subprocess.Popen(
         [*command, "-e", f"@{settings}", *flags],
         cwd=ROOT,
-        env={**environment, **_SETTINGS},
+        env={**inherited, **_SETTINGS, **(environment or {})},
         stdin=subprocess.DEVNULL,
         stdout=output,
         stderr=subprocess.STDOUT,

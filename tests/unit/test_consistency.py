@@ -96,7 +96,9 @@ def test_ansible_doc_loads_everything(kind, pattern, tmp_path):
         text=True,
         check=False,
     )
-    assert (done.returncode, done.stderr) == (0, "")
+    # ansible-core 2.22 warns of a collection of its own.
+    complaints = [line for line in done.stderr.splitlines() if "_protomatter" not in line]
+    assert (done.returncode, complaints) == (0, [])
     assert sorted(json.loads(done.stdout)) == expected
 
 

@@ -5,6 +5,8 @@ import json
 import pytest
 from playing import ask, inspect, installer_calls, succeed, wait_for
 
+from lab import mitogen
+
 CONTAINER = "npuops-vllm-smol"
 COMPOSE_FILE = "/etc/npuops/vllm/smol/compose.yaml"
 SERVICE_UNIT = "/etc/systemd/system/npuops-vllm@.service"
@@ -63,9 +65,20 @@ def test_a_second_run_does_nothing_in_few_calls(machine):
     before = installer_calls(machine), instances(machine)
     run = succeed("-vvv")
     assert run.changed == 0
-    assert 0 < run.module_calls <= 40
+    assert 0 < run.module_calls <= 29
     assert (installer_calls(machine), instances(machine)) == before
     assert succeed("--check").changed == 0
+
+
+def test_drift_in_the_steps_that_a_rerun_skips_is_repaired_also_through_mitogen(host, machine):
+    paths = "/etc/dnf/dnf.conf /etc/yum.repos.d/npuops-disc.repo /etc/profile.d/npuops-models.sh"
+    contents = machine.run(f"cat {paths}").stdout
+    machine.run(f"sed -i -E '/^exclude=|npuops.provision/d' {paths} && systemctl stop media-npuops.mount")
+    run = succeed(environment=mitogen.SETTINGS)
+    assert run.changed == 3
+    assert "strategy plugins" in run.output  # Ansible's notice, which shows that Mitogen was in use.
+    assert machine.run(f"cat {paths}").stdout == contents
+    assert host.file("/media/npuops/repodata").is_directory
 
 
 def test_edited_and_deleted_files_are_repaired_without_a_restart(machine):

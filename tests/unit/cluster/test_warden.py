@@ -145,6 +145,14 @@ def test_an_idle_server_is_probed_and_a_busy_one_is_not_blamed(monkeypatch, repl
     assert ("no completion within 180 s" in server.complaint) == (None in replies)
 
 
+def is_free(port):
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError:
+        return False
+    return True
+
+
 class Node:
     """A real warden on loopback. Like vLLM, its engine works only with those that started with it, and never exits."""
 
@@ -161,6 +169,8 @@ class Node:
         self.warden.over.set()
         self.thread.join()
         self.runs = False
+        while self.seat.is_head and not is_free(self.seat.warden_port):  # No process ends here to close it at once.
+            time.sleep(0.01)
 
     def make_ready(self):
         self.runs = False

@@ -69,7 +69,7 @@ def dest(tmp_path):
 def fetch(hub, dest, tmp_path, monkeypatch):
     monkeypatch.setattr(download, "Job", InlineJob)
     monkeypatch.setattr(download, "FOLDER", tmp_path / "run")
-    monkeypatch.setattr(download, "_JOB_CODE", ())
+    monkeypatch.setattr(download.standalone, "program", lambda _: {})
     monkeypatch.setattr(delivery, "STAMP_FOLDER", tmp_path / "stamps")
     monkeypatch.setattr(download_job, "PAUSES", (0,))
 

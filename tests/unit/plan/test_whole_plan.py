@@ -29,7 +29,7 @@ def test_the_built_host_has_the_shape_of_the_real_facts(site):
     assert site.case.host.keys() == facts.HostFacts.__annotations__.keys()
     for part, values in site.case.host.items():
         if values is not None:
-            shape = {"cann": cann.Cann, "llama_cpp": facts.LlamaCpp}.get(part) or getattr(facts, part.title())
+            shape = cann.Cann if part == "cann" else getattr(facts, part.title().replace("_", ""))
             assert values.keys() == shape.__annotations__.keys()
     assert site.host["docker"]["containers"][0].keys() == facts.Container.__annotations__.keys()
 
