@@ -23,6 +23,7 @@ _QUIET = ["env", "DEBIAN_FRONTEND=noninteractive", "APT_LISTCHANGES_FRONTEND=non
 REPAIR_COMMAND = [*_QUIET, "dpkg", "--force-confdef", "--force-confold", "--configure", "--pending"]
 _USABLE = ("installed", "triggers-pending", "triggers-awaited")
 _STEP = re.compile(r"^Inst (\S+) (?:\[(\S+)\] )?\((\S+) ", re.MULTILINE)
+_INSTALLED_ROW = re.compile(r"^(\S+)\t(\S+)\t(\S*)\t(\S*)\t(.*)", re.MULTILINE)
 _REMOVAL = re.compile(r"^(?:Remv|Purg) (\S+)", re.MULTILINE)
 # Read after the host's own configuration, so its sources, keys, proxies and pins all hold.
 _CONFIG = """\
@@ -142,7 +143,7 @@ def missing(packages: Sequence[str]) -> list[str]:
 def installed_names(listing: str) -> set[str]:
     """Every spelling by which the usable packages can be asked for."""
     names: set[str] = set()
-    for status, package, arch, version, provides in (line.split("\t") for line in listing.splitlines()):
+    for status, package, arch, version, provides in _INSTALLED_ROW.findall(listing):
         if status in _USABLE:
             names.update(name + suffix for name in (package, f"{package}:{arch}") for suffix in ("", f"={version}"))
             names.update(each.split()[0] for each in provides.split(",") if each.strip())

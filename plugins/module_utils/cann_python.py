@@ -3,12 +3,13 @@
 
 from __future__ import annotations
 
-import json
+import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from .cann import Python
 from .command import run
+from .parsing import printed_json, understanding
 
 # Of two copies of a package, the first on sys.path counts.
 _DESCRIBE = """
@@ -22,8 +23,11 @@ print(json.dumps({"version": platform.python_version(), "glibc": platform.libc_v
 def read_python() -> Python | None:
     """-I leaves out root's own packages, which other users cannot import."""
     answer = run(["python3", "-I", "-B", "-c", _DESCRIBE])
-    python: Python | None = json.loads(answer.stdout.splitlines()[-1]) if answer.ok else None
-    return python
+    if not answer.ok:
+        return None
+    with understanding("python3"):  # A sitecustomize may print before it, or after.
+        found = printed_json(re.findall(r'^\{"version".*', answer.stdout, re.MULTILINE)[-1])
+        return {"version": found["version"], "glibc": found["glibc"], "packages": dict(found["packages"])}
 
 
 def not_installed(wheels: Sequence[str]) -> list[str]:

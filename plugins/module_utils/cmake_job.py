@@ -15,7 +15,7 @@ from .cann import ENVIRONMENT_FILE
 from .command import tail
 from .detached import KILLED, Job
 from .errors import ProvisionError
-from .files import read_pairs, read_text
+from .files import read_pairs
 
 _OUT_OF_MEMORY = "The compiler ran out of memory. Set llama_cpp_jobs: 1, stop what else runs, or add swap."
 _FIXES = {
@@ -62,7 +62,7 @@ class CMakeJob:
         """What the build is doing after at most this many seconds, or None when it is over."""
         if self._job.wait(patience):
             return None
-        percents = re.findall(r"^\[ *(\d+%|\d+/\d+)\]", read_text(self._job.log) or "", re.MULTILINE)
+        percents = re.findall(r"^\[ *(\d+%|\d+/\d+)\]", self._job.log_end(), re.MULTILINE)
         return percents[-1] if percents else "configuring"
 
     def require_success(self, fixes: Mapping[str, str] | None = None) -> None:
@@ -80,7 +80,7 @@ class CMakeJob:
         )
 
     def unused_options(self) -> list[str]:
-        return unused_options(read_text(self._job.log) or "")
+        return unused_options(self._job.log_end())
 
     def clean_up(self) -> None:
         shutil.rmtree(self.work, ignore_errors=True)

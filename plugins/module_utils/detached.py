@@ -9,9 +9,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from . import systemd
-from .command import SYSTEM_PATH, Result, check, run
+from .command import SYSTEM_PATH, Result, check, run, with_newlines
 from .errors import ProvisionError
-from .files import read_text, write_text
+from .files import read_end, read_text, write_text
+from .limits import MAX_LOG_BYTES
+from .parsing import last_number
 from .polling import attempts
 
 JOB_FOLDER = Path("/run/npuops/jobs")
@@ -69,9 +71,12 @@ class Job:
         settings = [f"--property={setting}" for setting in ("KillMode=process", *properties)]
         check(["systemd-run", "--quiet", "--collect", f"--unit={self.unit}", *settings, "/bin/sh", str(self._script)])
 
+    def log_end(self) -> str:
+        return _COLOUR.sub("", with_newlines(read_end(self.log, MAX_LOG_BYTES)))
+
     def result(self) -> Result:
-        log = self.log.read_text("utf-8", "replace")
-        return Result(int(read_text(self._status) or KILLED), _COLOUR.sub("", log))
+        status = last_number(read_text(self._status) or "")
+        return Result(KILLED if status is None else status, self.log_end())
 
     def run(self, argv: Sequence[str]) -> Result:
         self.start(argv)

@@ -31,7 +31,8 @@ def missing(packages: Sequence[str]) -> list[str]:
 
 def owner(path: str) -> str | None:
     answer = run(["rpm", "-qf", "--qf", "%{NAME}\n", path])
-    return answer.stdout.split()[0] if answer.ok else None
+    name = re.search(r"^\S+$", answer.stdout, re.MULTILINE)
+    return name[0] if answer.ok and name else None
 
 
 def offered(packages: Sequence[str]) -> list[str]:
@@ -40,7 +41,8 @@ def offered(packages: Sequence[str]) -> list[str]:
         settings = [f"--setopt={key}={scratch}" for key in ("cachedir", "logdir", "persistdir")]
         settings += ["--setopt=*.timeout=10", "--setopt=*.retries=1"]
         query = ["repoquery", "--quiet", "--qf", "%{name}-%{version}-%{release}.%{arch}.rpm", *packages]
-        return run(["dnf", *_TOLERANT, *settings, *query], timeout=900).stdout.split()
+        listing = run(["dnf", *_TOLERANT, *settings, *query], timeout=900).stdout
+    return [word for word in listing.split() if word.endswith(".rpm")]
 
 
 def install_command(packages: Sequence[str], repository: str | None) -> list[str]:

@@ -35,10 +35,11 @@ class Daemon:
         if text is None and not systemd.is_active(docker.UNIT) and self._changes.do(f"start {docker.UNIT}"):
             # Only a running daemon shows its unit's flags. If it fails, the new settings may be the cure.
             run(["systemctl", "start", docker.UNIT], timeout=600)
-        self._flags = docker_root.daemon_flags() or []
+        self._flags = docker.daemon_flags() or []
 
     def copy_data(self, source: str, target: str) -> None:
-        if (docker.info() or {}).get("LiveRestoreEnabled") and docker.containers():
+        info = docker.info()
+        if (info is None or info.get("LiveRestoreEnabled")) and docker.containers():
             raise ProvisionError(
                 "With live-restore, containers would go on writing while their data is copied.",
                 "Stop all containers and run again.",

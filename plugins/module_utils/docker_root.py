@@ -5,7 +5,6 @@ from __future__ import annotations
 
 import shutil
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from .command import tail
@@ -21,15 +20,6 @@ _DATA = (
     "containers/*",
     "volumes/*/_data",
 )
-
-
-def daemon_flags() -> list[str] | None:
-    """The command line of the host's own dockerd, or None when it is not running."""
-    with suppress(OSError, ValueError):
-        process = Path("/proc", str(int(Path("/var/run/docker.pid").read_text())))
-        if (process / "comm").read_text().strip() == "dockerd":
-            return (process / "cmdline").read_text().rstrip("\0").split("\0")[1:]
-    return None
 
 
 def configured_root(flags: Sequence[str]) -> str:

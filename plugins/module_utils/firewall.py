@@ -15,7 +15,7 @@ from .changes import Changes
 from .command import check
 from .errors import ProvisionError
 from .files import read_text, write_text
-from .parsing import parse_json
+from .parsing import parse_json, understanding
 
 RECORD_FOLDER = Path("/var/lib/npuops/firewall")
 FORMAT = 1
@@ -72,7 +72,7 @@ def open_exactly(changes: Changes, owner: str, rules: Collection[str], zone: str
     """In this zone of firewalld, or else its default one, or in ufw. Does nothing while neither is running."""
     if systemd.is_active("firewalld.service"):
         if rules and not zone:
-            zone = check(["firewall-cmd", "--get-default-zone"]).strip()
+            zone = _default_zone()
         converge(changes, owner, {(str(zone), rule) for rule in rules})
     elif (rules or recorded(owner)) and ufw.is_active():
         _converge_ufw(changes, owner, set(rules))
@@ -118,6 +118,12 @@ def _converge_ufw(changes: Changes, owner: str, wanted: set[str]) -> None:
             if changes.do(f"{verb} in ufw: allow {ufw.words(rule)}"):
                 act(rule)
     _record(changes, owner, of_firewalld | {(UFW, kept[each]) for each in map(ufw.words, claimed) if each in kept})
+
+
+@understanding("firewall-cmd --get-default-zone")
+def _default_zone() -> str:
+    (zone,) = check(["firewall-cmd", "--get-default-zone"]).strip().rpartition("\n")[2].split()
+    return zone
 
 
 def _listed(zones: Iterable[str], flags: list[str]) -> set[Rule]:

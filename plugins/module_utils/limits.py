@@ -11,6 +11,8 @@ MAX_EXPANDED_VALUES = 1_000_000
 MAX_SECRET_BYTES = 2**16  # A token has about 200.
 MAX_NAME_LENGTH = 255  # What file systems allow.
 
+MAX_OUTPUT_BYTES = 64 * 2**20  # `docker inspect` prints about 10 KiB for a container.
+MAX_LOG_BYTES = 16 * 2**20
 MAX_REPLY_BYTES = 2**20
 MAX_DOCUMENT_BYTES = 4 * 2**20  # An image's configuration with a long history has some tens of KiB.
 

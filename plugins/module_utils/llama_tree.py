@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -60,8 +61,8 @@ def jobs(cores: int | None = None, free_bytes: int | None = None) -> int:
 
 
 def memory_bytes(field: str) -> int:
-    rows = (line.split() for line in (read_text("/proc/meminfo") or "").splitlines())
-    return next((int(row[1]) * 1024 for row in rows if row[0] == f"{field}:"), 0)
+    found = re.search(rf"^{field}: +(\d{{1,20}}) kB", read_text("/proc/meminfo") or "", re.MULTILINE)
+    return int(found[1]) * 1024 if found else 0
 
 
 def _extract(archive: Path, folder: Path) -> None:

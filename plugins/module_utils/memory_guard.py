@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
 from . import systemd
@@ -50,7 +51,7 @@ def has_controller() -> bool:
 def held_by_logins() -> int:
     """The bytes that the kernel could take from logins only by killing. Version 2 of cgroups first, then version 1."""
     text = read_text(CGROUPS / LOGINS / "memory.stat") or read_text(CGROUPS / "memory" / LOGINS / "memory.stat") or ""
-    counts = {name: int(count) for name, count in map(str.split, text.splitlines())}
+    counts = {name: int(count) for name, count in re.findall(r"^(\w+) (\d{1,20})$", text, re.MULTILINE)}
     keys = ("anon", "shmem") if "anon" in counts else ("total_rss", "total_shmem")
     return sum(counts.get(key, 0) for key in keys)
 

@@ -15,8 +15,8 @@ from .endpoint import local_address
 from .errors import ProvisionError
 from .files import read_pairs, read_text, replacing
 from .hdk import INSTALL_RECORD, SHARED_NODES, folder
+from .local_http import get
 from .polling import poll
-from .tunnel_probe import get
 
 UNIT = "npuops-npu-exporter.service"
 USER = "npuops-exporter"
@@ -24,7 +24,7 @@ PROGRAM = "npu-exporter"
 PROGRAMS = Path("/opt/npuops/npu-exporter")
 LOGS = Path("/var/log/npuops-exporter")
 
-_COMMAND = re.compile(rf"^ExecStart=\S+/([^/\s]+)/{PROGRAM} -ip=(\S+) -port=(\d+)", re.MULTILINE)
+_COMMAND = re.compile(rf"^ExecStart=\S+/([^/\s]+)/{PROGRAM} -ip=(\S+) -port=(\d{{1,5}})\b", re.MULTILINE)
 _CHIP = re.compile(r'^npu_chip_info_\w+\{(?:.*,)?id="(\d+)"', re.MULTILINE)
 
 

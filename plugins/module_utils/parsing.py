@@ -5,7 +5,9 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from .limits import MAX_DEPTH, MAX_EXPANDED_VALUES, MAX_JSON_VALUES, MAX_TEXT_BY
 
 _BLOCK = 2**16  # Files in /proc/sys refuse a large read.
 _CONTAINERS = (dict, list, tuple)
+_JSON_START = re.compile(r'^(?:\{|\[\s*[]{"]|null$)', re.MULTILINE)  # Not the bracket of "[WARN]".
 
 
 class LimitError(ProvisionError, ValueError):
@@ -61,6 +64,30 @@ def parse_json(content: bytes | str, origin: object = "The JSON", most: int = MA
         raise LimitError(origin, MAX_DEPTH, "levels of nesting") from None
     check_nesting(document, origin, MAX_JSON_VALUES)
     return document
+
+
+def printed_json(output: str) -> Any:
+    """A program's JSON, after any lines of warning. Raises ValueError."""
+    start = _JSON_START.search(output)
+    return parse_json(output[start.start() :] if start else "")
+
+
+def last_number(output: str) -> int | None:
+    """The count that a program's last line starts with."""
+    found = re.match(r"\d{1,20}(?!\S)", output.strip().rpartition("\n")[2])
+    return int(found[0]) if found else None
+
+
+@contextmanager
+def understanding(command: str) -> Iterator[None]:
+    """Around code that takes a program's output apart. The output is not quoted, since it may hold a secret."""
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
+        raise ProvisionError(
+            f"What `{command}` printed is cut short, or not in its usual form.",
+            "Run it on the host, put right what it or a wrapper around it reports, and run again.",
+        ) from None
 
 
 def check_nesting(value: object, origin: object, most: int = MAX_EXPANDED_VALUES) -> None:

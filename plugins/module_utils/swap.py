@@ -15,6 +15,7 @@ from .detached import Job
 from .errors import ProvisionError
 from .files import MANAGED, make_folder, read_text
 from .llama_tree import memory_bytes
+from .parsing import understanding
 
 UNIT = "npuops-swap.service"
 PLAIN_PATH = re.compile(r"(/[\w .+-]+)+")  # One that needs at most quotes in a unit.
@@ -139,9 +140,12 @@ def _is_ours(path: Path) -> bool:
 
 
 def _in_use() -> dict[str, int]:
-    table = run(["swapon", "--show=NAME,USED", "--noheadings", "--raw", "--bytes"]).stdout
-    rows = (line.rpartition(" ") for line in table.splitlines())
-    return {_unescaped(name): int(used) for name, _, used in rows}
+    table = run(["swapon", "--show=NAME,USED", "--noheadings", "--raw", "--bytes"])
+    if not table.ok:
+        raise ProvisionError(f"`swapon --show` failed:\n{tail(table.output)}\n", "Put that right and run again.")
+    rows = (line.rpartition(" ") for line in table.stdout.splitlines() if line.startswith("/"))
+    with understanding("swapon --show"):
+        return {_unescaped(name): int(used) for name, _, used in rows}
 
 
 def _unescaped(name: str) -> str:

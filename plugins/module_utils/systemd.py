@@ -5,35 +5,44 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from .changes import Changes
-from .command import check, run, tail
+from .command import TIMED_OUT, check, run, tail
 from .errors import ProvisionError
 from .files import parse_pairs, read_text
+from .parsing import last_number
 
 UNIT_FOLDER = Path("/etc/systemd/system")
+_BOOTED = Path("/run/systemd/system")
+_UNKNOWN = "unknown"  # The ActiveState while systemd does not answer, as when an upgrade re-executes it.
+_NO_ANSWER = re.compile(r"connect to|connection|connected|timed out|timeout", re.IGNORECASE)
 _PROPERTIES = "ActiveState,FragmentPath,InvocationID,LoadState,MainPID,NeedDaemonReload,Result,UnitFileState"
 
 
 def show(unit: str) -> dict[str, str]:
-    return parse_pairs(run(["systemctl", "show", f"--property={_PROPERTIES}", "--", unit]).stdout)
+    answer = run(["systemctl", "show", f"--property={_PROPERTIES}", "--", unit])
+    is_silent = answer.status == TIMED_OUT or (not answer.ok and _NO_ANSWER.search(answer.stderr) and _BOOTED.is_dir())
+    return {"ActiveState": _UNKNOWN} if is_silent else parse_pairs(answer.stdout)
 
 
 def is_active(unit: str) -> bool:
-    return show(unit).get("ActiveState") == "active"
+    if (state := show(unit).get("ActiveState")) == _UNKNOWN:
+        raise ProvisionError(f"systemd did not say whether {unit} runs.", "Run again once `systemctl status` answers.")
+    return state == "active"
 
 
 def is_busy(unit: str) -> bool:
-    """Running, or about to: between two tries a unit is `activating`."""
-    return show(unit).get("ActiveState") in ("activating", "active", "deactivating", "reloading")
+    """Running, about to, or not known to have stopped. Between two tries a unit is `activating`."""
+    return show(unit).get("ActiveState") in ("activating", "active", "deactivating", "reloading", _UNKNOWN)
 
 
 def names_matching(pattern: str) -> set[str]:
     """What the * stands for, in each unit that has a file or is running."""
     loaded = run(["systemctl", "list-units", "--plain", "--no-legend", "--state=active,activating", pattern])
     units = {path.name for path in UNIT_FOLDER.glob(pattern)}
-    units |= {line.split()[0] for line in loaded.stdout.splitlines() if line.strip()}
+    units |= {name for name in re.findall(r"^ *(\S+)", loaded.stdout, re.MULTILINE) if fnmatchcase(name, pattern)}
     prefix, suffix = pattern.split("*")
     return {unit[len(prefix) : -len(suffix)] for unit in units}
 
@@ -49,7 +58,8 @@ def process_arguments(unit: str) -> list[str]:
 
 def _of_process(unit: str, part: str) -> list[str]:
     try:
-        return (read_text(f"/proc/{show(unit).get('MainPID', '0')}/{part}") or "").split("\0")[:-1]
+        pid = last_number(show(unit).get("MainPID", "")) or 0
+        return (read_text(f"/proc/{pid}/{part}") or "").split("\0")[:-1]
     except ProcessLookupError:
         return []
 

@@ -3,22 +3,19 @@
 
 from __future__ import annotations
 
-import http.client
-import ipaddress
 import re
-import struct
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from . import tcp_table
 from .command import run, tail
 from .files import read_text
-from .limits import MAX_REPLY_BYTES
-from .parsing import parse_json
+from .local_http import get
+from .parsing import last_number, parse_json
 
 REJECTED, UNREACHABLE, CRASHING = "rejected", "unreachable", "crashing"
-_LISTEN = "0A"
 # cloudflared's own words, in supervisor/ and edgediscovery/. Over QUIC, it does not log why the edge said no.
 _REJECTION = re.compile(r"Register tunnel error|Unauthorized|control stream encountered a failure")
 _NO_ROUTE = re.compile(r"Could not lookup srv|[Ff]ailed to dial|Unable to establish connection|DialContext error")
@@ -26,7 +23,8 @@ _NO_ROUTE = re.compile(r"Could not lookup srv|[Ff]ailed to dial|Unable to establ
 
 def main_pid(unit: str) -> int:
     """0 when the unit has no process."""
-    return int(run(["systemctl", "show", "--property=MainPID", "--value", "--", unit]).stdout.strip() or 0)
+    shown = run(["systemctl", "show", "--property=MainPID", "--value", "--", unit]).stdout
+    return last_number(shown) or 0
 
 
 def arguments(pid: int) -> list[str]:
@@ -66,19 +64,6 @@ def classify(log: str, *, has_died: bool) -> str:
     return CRASHING if has_died else UNREACHABLE
 
 
-def get(address: str, port: int, path: str) -> tuple[int, bytes]:
-    """A status of 0 when nothing answers."""
-    connection = http.client.HTTPConnection(address, port, timeout=5)
-    try:
-        connection.request("GET", path)
-        response = connection.getresponse()
-        return response.status, response.read(MAX_REPLY_BYTES)
-    except (OSError, http.client.HTTPException):
-        return 0, b""
-    finally:
-        connection.close()
-
-
 def _ask(pid: int, path: str) -> dict[str, Any]:
     """Only the process's own ports are asked, so another program on the metrics port cannot speak for it."""
     for address, port in _listeners(pid):
@@ -95,9 +80,6 @@ def _listeners(pid: int) -> Iterator[tuple[str, int]]:
             with suppress(OSError):
                 sockets.add(descriptor.readlink().name)
     for table in ("tcp", "tcp6"):
-        for row in map(str.split, (read_text(f"/proc/net/{table}") or "").splitlines()[1:]):
-            if row[3] == _LISTEN and f"socket:[{row[9]}]" in sockets:
-                words, port = row[1].split(":")
-                packed = b"".join(struct.pack("=I", int(word, 16)) for word in re.findall(".{8}", words))
-                address = ipaddress.ip_address(packed)
-                yield "localhost" if address.is_unspecified else str(address), int(port, 16)
+        for address, port, link in tcp_table.listeners(read_text(f"/proc/net/{table}") or ""):
+            if link in sockets:
+                yield "localhost" if address.is_unspecified else str(address), port

@@ -12,7 +12,7 @@ from .errors import ProvisionError
 
 def is_active() -> bool:
     """Its unit is active even while the firewall is disabled."""
-    return run(["ufw", "status"]).stdout.startswith("Status: active")
+    return "Status: active" in run(["ufw", "status"]).stdout.splitlines()
 
 
 def present(rich_rules: Iterable[str]) -> set[str]:

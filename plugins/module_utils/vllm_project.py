@@ -4,7 +4,6 @@
 from __future__ import annotations
 
 import hashlib
-import json
 import re
 import shutil
 from collections.abc import Collection
@@ -13,7 +12,7 @@ from pathlib import Path
 
 from . import docker, standalone, systemd
 from .changes import Changes
-from .command import check, run
+from .command import check
 from .files import MANAGED, read_text
 from .group import unit as warden_unit
 from .group import warden
@@ -118,7 +117,7 @@ class Project:
 
     def release_replaced(self, model_dir: Path) -> None:
         """Stops a container whose mount still shows a folder that a delivery has since replaced."""
-        pid = self._inspect("{{.State.Pid}}")
+        pid = docker.pid_of(self._container)
         with suppress(OSError):  # It does not run, or has another model.
             if pid and not model_dir.samefile(f"/proc/{pid}/root{model_dir}"):
                 self.remove_container()
@@ -129,7 +128,7 @@ class Project:
             self._changes.do(f"restart {self._container}, whose model changes")
 
     def mounted(self) -> list[Path]:
-        return [Path(mount["Source"]) for mount in json.loads(self._inspect("{{json .Mounts}}") or "null") or []]
+        return docker.mounted_by(self._container)
 
     def start(self) -> None:
         if self._has_seat if self._joins is None else self._joins:
@@ -185,9 +184,6 @@ class Project:
     @property
     def _compose(self) -> list[str]:
         return [*docker.CLI, "compose", "--file", str(self._folder / COMPOSE_FILE)]
-
-    def _inspect(self, template: str) -> str:
-        return run([*docker.CLI, "container", "inspect", f"--format={template}", self._container]).stdout.strip()
 
     def _running_since(self) -> str | None:
         current = docker.container(self._container)

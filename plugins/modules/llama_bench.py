@@ -38,16 +38,16 @@ generation_speed:
   type: float
 """
 
-import json
 from typing import Any
 
 from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes, run_module
+from ansible_collections.npuops.provision.plugins.module_utils.parsing import printed_json
 
 from ..module_utils import llama_builds, llama_unit
 from ..module_utils.command import run, tail
 from ..module_utils.detached import LOG_FOLDER
 from ..module_utils.errors import ProvisionError
-from ..module_utils.files import read_text, write_text
+from ..module_utils.files import read_end, read_text, write_text
 
 _WORKLOAD = ["--n-prompt", "128", "--n-gen", "32", "--repetitions", "2", "--output", "json"]
 _FIX = "Check that there is memory for a second copy of the model, or remove the service's bench key."
@@ -67,11 +67,11 @@ def measure(_: Changes, service: dict[str, Any], build: str) -> dict[str, Any]:
     try:
         speeds = {
             "generation_speed" if test["n_gen"] else "prompt_speed": test["avg_ts"]
-            for test in json.loads(read_text(figures) or "")
+            for test in printed_json(read_text(figures) or "")
         }
         return {name: speeds[name] for name in ("prompt_speed", "generation_speed")}
     except (ValueError, LookupError, TypeError):
-        output = result.output + (read_text(log) or "")
+        output = result.output + read_end(log)
         raise ProvisionError(f"llama-bench gave no figures:\n{tail(output)}\n", _FIX) from None
 
 

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import http.client
+import re
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +12,7 @@ from pathlib import Path
 from .. import docker
 from ..command import run, tail
 from ..endpoint import Endpoint, EndpointError, is_garbled
+from ..errors import ProvisionError
 from ..redaction import quote, redact
 from .rounds import DEAD, SILENT, STUCK
 from .seat import GARBLED, SERVING, Seat
@@ -45,8 +47,10 @@ class Container:
         template = "--format={{.State.Status}} {{.State.StartedAt}} {{.State.ExitCode}}"
         answer = run([*docker.CLI, "container", "inspect", template, self._seat.container])
         if not answer.ok:
-            return "was removed" if "no such" in answer.stderr.lower() else None
-        status, started, exit_code = answer.stdout.split()
+            return "was removed" if docker.GONE.search(answer.stderr) else None
+        if not (state := re.search(r"^([a-z]+) (\S+) (-?\d+)$", answer.stdout, re.MULTILINE)):
+            return None
+        status, started, exit_code = state.groups()
         self._started = self._started or started
         if status != "running":
             return "was paused" if status == "paused" else f"exited with status {exit_code}"
@@ -55,9 +59,19 @@ class Container:
     def log(self) -> str:
         since = [f"--since={self._started}"] if self._started else []
         log = run([*docker.CLI, "logs", f"--tail={_LOG_LINES}", *since, self._seat.container], merge_output=True)
-        return redact(log.stdout, [self.api_key()])[-LONGEST_LOG:]
+        try:
+            return redact(log.stdout, [self._key()])[-LONGEST_LOG:]
+        except ProvisionError:  # Its key could not be hidden.
+            return ""
 
     def api_key(self) -> str:
+        """Empty too while Docker does not answer."""
+        try:
+            return self._key()
+        except ProvisionError:
+            return ""
+
+    def _key(self) -> str:
         return docker.variables(self._seat.container).get("VLLM_API_KEY", "")
 
 

@@ -9,7 +9,7 @@ import socket
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypedDict
 
-from .. import systemd, tunnel_others, tunnel_unit
+from .. import local_http, systemd, tunnel_others, tunnel_unit
 from .. import tunnel_probe as probe
 from ..command import run
 from ..stamps import sha256
@@ -37,7 +37,7 @@ class Facts(TypedDict):
 def read(data_dir: str, board: Board, guarded: Sequence[Mapping[str, Any]]) -> Facts:
     text, program = tunnel_unit.installed_text(), tunnel_unit.installed_program()
     rules, remote = probe.rules(probe.main_pid(tunnel_unit.UNIT)) if text else ([], False)
-    answers = {each["port"]: probe.get(each["address"], each["port"], each["path"])[0] for each in guarded}
+    answers = {each["port"]: local_http.get(each["address"], each["port"], each["path"])[0] for each in guarded}
     return {
         "installed": bool(text),
         "runs": bool(text) and systemd.is_busy(tunnel_unit.UNIT),

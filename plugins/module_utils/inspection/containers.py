@@ -4,7 +4,6 @@
 from __future__ import annotations
 
 import calendar
-import json
 import os
 import re
 import stat
@@ -15,13 +14,13 @@ from pathlib import Path
 from typing import Any
 
 from .. import docker, log_causes, systemd
-from ..command import TIMED_OUT, run, which
+from ..command import run, which
 from ..docker_config import read_config
-from ..docker_root import daemon_flags
 from ..errors import ProvisionError
 from ..examination import Engine, Make
 from ..files import read_end
 from ..own_services import option
+from ..parsing import understanding
 from ..redaction import secrets_in
 from . import servers
 from .processes import Process
@@ -39,7 +38,7 @@ Inspected = Mapping[str, Any]
 def read_engine(timeout: float) -> tuple[Engine, list[Inspected]]:
     """Docker is asked only while it runs: with socket activation, a question would start it."""
     unit, daemon = systemd.show(docker.UNIT), which("dockerd")
-    runs = daemon_flags() is not None or unit.get("ActiveState") == "active"
+    runs = docker.daemon_flags() is not None or unit.get("ActiveState") == "active"
     containers = _inspect_all(timeout) if runs else None
     has_failed = unit.get("Result", "success") != "success"
     try:
@@ -64,16 +63,27 @@ def _complaint() -> str | None:
 
 def _inspect_all(timeout: float) -> list[Inspected] | None:
     listed = run([*docker.CLI, "container", "ls", "--all", "--quiet"], timeout=timeout)
-    if not listed.ok or not listed.stdout.split():
+    if not listed.ok or not (ids := docker.ids_in(listed.stdout)):
         return [] if listed.ok else None
-    answer = run([*docker.CLI, "container", "inspect", *listed.stdout.split()], timeout=timeout)
-    return None if answer.status == TIMED_OUT else json.loads(answer.stdout or "[]")
+    answer = run([*docker.CLI, "container", "inspect", *ids], timeout=timeout)
+    try:
+        found = docker.read_inspection(answer)
+    except ProvisionError:
+        return None
+    return list(found) if (found or answer.stdout) and all(map(_is_whole, found)) else None
+
+
+def _is_whole(container: Inspected) -> bool:
+    with suppress(ProvisionError):
+        return bool(docker.describe(container) and container.get("Id"))
+    return False
 
 
 def name_of(container: Inspected) -> str:
     return str(container["Name"]).lstrip("/")
 
 
+@understanding("docker container inspect")
 def concerns_npus(container: Inspected) -> bool:
     is_server = servers.kind_within(_words(container)) is not None
     return is_server or docker.describe(container)["uses_npu"] or bool(_runtime_cards(container))
@@ -88,6 +98,7 @@ def examine(container: Inspected, inside: Sequence[Process], timeout: float) -> 
     return found
 
 
+@understanding("docker container inspect")
 def _describe(container: Inspected, server: Process | None) -> Found:
     known, state, words = docker.describe(container), container["State"], _words(container)
     kind = servers.kind_within(words)
@@ -105,7 +116,7 @@ def _describe(container: Inspected, server: Process | None) -> Found:
     facts["expects_port"] = kind is not None and "--headless" not in words
     found = Found(facts, secrets_in(words, _environment(container)))
     if server:
-        networks = (container["NetworkSettings"].get("Networks") or {}).values()
+        networks = ((container.get("NetworkSettings") or {}).get("Networks") or {}).values()
         servers.attach(found, server, next(filter(None, (each.get("IPAddress") for each in networks)), None))
     return found
 

@@ -9,10 +9,11 @@ from pathlib import Path
 from .. import apt, ascend_runtime, dnf, docker, pending, systemd
 from ..command import run, which
 from ..docker_config import DEFAULT_ROOT, read_config
-from ..docker_root import configured_root, daemon_flags, foreign_entries, holds_data, is_unused_copy
+from ..docker_root import configured_root, foreign_entries, holds_data, is_unused_copy
 from ..errors import ProvisionError
 from ..facts import Docker
 from ..files import MANAGED, read_text
+from ..parsing import last_number
 
 _STATIC_ESSENTIALS = ("docker", "dockerd", "containerd", "containerd-shim-runc-v2", "runc")
 
@@ -21,7 +22,7 @@ def read_docker(wanted_root: str | None, other_roots: Sequence[str]) -> Docker:
     daemon, client = which("dockerd"), which("docker")
     unit = systemd.show(docker.UNIT)
     unit_text = read_text(unit["FragmentPath"]) if unit.get("FragmentPath") else None
-    flags = daemon_flags()
+    flags = docker.daemon_flags()
     info = docker.info() if flags is not None else None
     try:
         config, root, config_error = read_config(), configured_root(flags or []), None
@@ -62,5 +63,4 @@ def read_docker(wanted_root: str | None, other_roots: Sequence[str]) -> Docker:
 
 
 def _bytes_under(folder: str) -> int | None:
-    words = run(["du", "--summarize", "--one-file-system", "--block-size=1", folder], timeout=900).stdout.split()
-    return int(words[0]) if words else None
+    return last_number(run(["du", "--summarize", "--one-file-system", "--block-size=1", folder], timeout=900).stdout)

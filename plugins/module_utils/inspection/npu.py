@@ -3,12 +3,14 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from .. import docker, hdk, hdk_change, hdk_flaws, npu_smi, pending
 from ..command import run
 from ..detached import Job
+from ..errors import ProvisionError
 from ..facts import Npu, PciFunction
 from ..files import read_text
 from ..records import CardProcess
@@ -69,7 +71,9 @@ def _id(path: Path) -> str:
 def other_processes() -> list[CardProcess]:
     found: list[CardProcess] = []
     for process in (each for each in processes.running() if each.has_node_open):
-        container = docker.container(process.container_id) if process.container_id else None
+        container = None
+        with suppress(ProvisionError):  # Without Docker's word, it counts as somebody else's.
+            container = docker.container(process.container_id) if process.container_id else None
         is_own = process.is_own or bool(container and container["service"])
         # A query that somebody repeats lets go of the node at once.
         if process.name not in ("", "npu-smi") and not is_own:

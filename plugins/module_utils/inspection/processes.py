@@ -3,20 +3,19 @@
 
 from __future__ import annotations
 
-import ipaddress
 import os
 import re
-import struct
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from .. import tcp_table
+from ..parsing import last_number
 from ..redaction import printable
 
 PROC = Path("/proc")
-_LISTEN = "0A"
 _PARENT, _START_TICKS = 1, 19  # Among the fields of `stat` that follow the name.
 
 
@@ -92,9 +91,8 @@ class Process:
     @property
     def listening(self) -> dict[int, str]:
         """The addresses of its own listening sockets, by port."""
-        rows = (line.split() for table in ("net/tcp6", "net/tcp") for line in self._read(table).splitlines()[1:])
-        own = (row[1].split(":") for row in rows if row[3] == _LISTEN and f"socket:[{row[9]}]" in self._open_files)
-        return {int(port, 16): _address(address) for address, port in own}
+        sockets = (each for table in ("net/tcp6", "net/tcp") for each in tcp_table.listeners(self._read(table)))
+        return {each.port: str(each.address) for each in sockets if each.link in self._open_files}
 
     def lineage(self) -> Iterator[Process]:
         """Itself, then its parent, and so on."""
@@ -116,12 +114,12 @@ class Process:
     @cached_property
     def _cgroup(self) -> str:
         """Its place in systemd's tree, under either version of cgroups."""
-        places = dict(line.split(":", 2)[1:] for line in self._read("cgroup").splitlines())
+        places: dict[str, str] = dict(re.findall(r"^\d+:([^:\n]*):(.*)", self._read("cgroup"), re.MULTILINE))
         return places.get("name=systemd") or places.get("", "")
 
     def _stat(self, field: int) -> int:
         fields = self._read("stat").rpartition(")")[2].split()
-        return int(fields[field]) if fields else 0
+        return last_number("".join(fields[field : field + 1])) or 0
 
     def _read(self, name: str) -> str:
         try:
@@ -139,9 +137,3 @@ def _link(path: Path) -> str:
         return str(path.readlink())
     except OSError:
         return ""
-
-
-def _address(digits: str) -> str:
-    """The kernel prints each four bytes as one of its own integers."""
-    words = (int(digits[at : at + 8], 16) for at in range(0, len(digits), 8))
-    return str(ipaddress.ip_address(b"".join(struct.pack("=I", word) for word in words)))

@@ -7,13 +7,12 @@ import os
 import re
 from pathlib import Path
 
-from .. import apt, grub, systemd, ufw
+from .. import apt, grub, systemd, tcp_table, ufw
 from ..command import run, which
 from ..facts import Board, Kernel, System
 from ..files import parse_pairs, read_pairs, read_text
 from ..llama_tree import memory_bytes
 
-_LISTEN = "0A"
 _APPARMOR = Path("/sys/kernel/security/apparmor")
 _BOARD_DRIVER = "/var/davinci/driver/version.info"
 
@@ -30,7 +29,7 @@ def read_system() -> System:
         "virtual": run(["systemd-detect-virt", "--vm"]).stdout.strip() not in ("", "none"),
         "dnf": which("dnf") is not None and not apt.is_native(),
         "apt": apt.is_native(),
-        "firewalld": systemd.is_active("firewalld.service"),
+        "firewalld": systemd.show("firewalld.service").get("ActiveState") == "active",
         "ufw": ufw.is_active(),
         "apparmor": _value("/sys/module/apparmor/parameters/enabled") == "Y" and _APPARMOR.is_dir(),
         "listening_ports": _listening_ports(),
@@ -71,6 +70,5 @@ def _value(path: str) -> str | None:
 
 
 def _listening_ports() -> list[int]:
-    tables = ((read_text(f"/proc/net/{name}") or "").splitlines()[1:] for name in ("tcp", "tcp6"))
-    rows = (line.split() for table in tables for line in table)
-    return sorted({int(row[1].rpartition(":")[2], 16) for row in rows if row[3] == _LISTEN})
+    tables = (read_text(f"/proc/net/{name}") or "" for name in ("tcp", "tcp6"))
+    return sorted({each.port for table in tables for each in tcp_table.listeners(table)})

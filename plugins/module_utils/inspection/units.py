@@ -10,6 +10,7 @@ from fnmatch import fnmatchcase
 from .. import llama_unit, rdk_unit, systemd, vllm_project
 from ..command import run
 from ..files import parse_pairs, read_end
+from ..parsing import last_number
 from ..redaction import secrets_in
 from . import servers
 from .containers import LOG_LINES
@@ -68,7 +69,7 @@ def _of_unit(unit: str, kind: str, server: Process | None = None) -> Found:
     shown = parse_pairs(run(["systemctl", "show", f"--property={_PROPERTIES}", "--", unit]).stdout)
     facts = servers.new_service(unit, kind, _state(shown), managed=unit.startswith("npuops-"))
     variables = dict(word.partition("=")[::2] for word in _settings(unit, "Environment"))
-    restarts = int(shown.get("NRestarts") or 0)
+    restarts = last_number(shown.get("NRestarts", "")) or 0
     facts["log_command"] = f"journalctl -u {unit}"
     facts["cards"] = [int(card) for card in re.findall(r"\d+", variables.get("NPUOPS_CARDS", ""))]
     facts["out_of_memory"] = shown.get("Result") == "oom-kill"

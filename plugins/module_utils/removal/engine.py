@@ -59,7 +59,7 @@ def docker_data(survey: Survey) -> None:
 
 def _is_configured(root: Path) -> bool:
     """Whether a Docker that the host has would use it."""
-    flags = docker_root.daemon_flags()
+    flags = docker.daemon_flags()
     has_docker = flags is not None or systemd.show(docker.UNIT).get("LoadState") == "loaded"
     return has_docker and Path(docker_root.configured_root(flags or [])).resolve() == root
 

@@ -19,8 +19,9 @@ def link_on_the_way(path: Path) -> Path | None:
 
 
 def mounts_in(folder: Path) -> list[Path]:
-    rows = (line.split() for line in (read_text("/proc/self/mountinfo") or "").splitlines())
-    points = (Path(re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), row[4])) for row in rows)
+    # Only a space or a line feed separates: the kernel escapes those in a name, and not all other white space.
+    names = re.findall(r"^(?:[^ \n]+ ){4}([^ \n]+)", read_text("/proc/self/mountinfo") or "", re.MULTILINE)
+    points = (Path(re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), name)) for name in names)
     return sorted(point for point in points if folder in point.parents)
 
 

@@ -10,7 +10,6 @@ from typing import Any
 
 from .. import ascend_runtime, docker, docker_config, docker_edits, ledger, pending, systemd
 from ..ascend_runtime import MOUNT_LISTS, NAME, PACKAGE, PROGRAM
-from ..command import run
 from ..errors import ProvisionError
 from .survey import Survey
 
@@ -62,9 +61,7 @@ def _containers_made_with_it(survey: Survey) -> list[str]:
     if not docker.info():
         is_there = systemd.show(docker.UNIT).get("LoadState") == "loaded" and not survey.is_going("docker_engine")
         return ["a stopped Docker, which cannot say whether a container needs it (start it)"] * is_there
-    ids = run([*docker.CLI, "container", "ls", "--quiet", "--all"]).stdout.split()
-    runtimes = run([*docker.CLI, "inspect", "--format={{.Id}} {{.HostConfig.Runtime}}", *ids]).stdout.splitlines()
-    users = docker.containers([line.split()[0] for line in runtimes if line.endswith(f" {NAME}")])
+    users = docker.made_with(NAME)
     return [f"the container {each['name']}" for each in users if not (each["service"] and survey.is_going("vllm"))]
 
 

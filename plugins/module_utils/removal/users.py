@@ -3,13 +3,11 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Collection
 from pathlib import Path
 
 from .. import docker, llama_server, llama_unit, rdk_server, rdk_unit, systemd, vllm_project
-from ..command import run
 from ..files import read_text
 from ..inspection import processes
 from .survey import Survey
@@ -23,7 +21,7 @@ def staying_services(survey: Survey, engine: str, mentioning: str = "") -> list[
 
 
 def other_containers(*, stopped_too: bool = False) -> list[str]:
-    names = run([*docker.CLI, "container", "ls", "--quiet", "--all"]).stdout.split() if stopped_too else None
+    names = docker.container_ids(stopped_too=stopped_too)
     return [f"the container {each['name']}" for each in docker.containers(names) if not each["service"]]
 
 
@@ -35,8 +33,7 @@ def of_paths(targets: Collection[Path]) -> list[str]:
     around = {folder for path in wanted for folder in path.parents} - {Path("/")}
     found = []
     for container in (each["name"] for each in docker.containers() if not each["service"]):
-        mounts = json.loads(run([*docker.CLI, "inspect", "--format={{json .Mounts}}", container]).stdout or "[]")
-        sources = (Path(os.path.realpath(mount["Source"])) for mount in mounts or [] if mount.get("Source"))
+        sources = (Path(os.path.realpath(source)) for source in docker.mounted_by(container))
         if any(source in around or not wanted.isdisjoint([source, *source.parents]) for source in sources):
             found.append(f"the container {container}")
     for process in processes.running():

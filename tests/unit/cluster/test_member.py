@@ -7,6 +7,7 @@ import pytest
 import yaml
 from ansible_collections.npuops.provision.plugins.module_utils import docker, firewall, proof, systemd, vllm_project
 from ansible_collections.npuops.provision.plugins.module_utils.changes import Changes
+from ansible_collections.npuops.provision.plugins.module_utils.command import Result
 from ansible_collections.npuops.provision.plugins.module_utils.errors import ProvisionError
 from ansible_collections.npuops.provision.plugins.module_utils.group.seat import read_seat
 from ansible_collections.npuops.provision.plugins.module_utils.stamps import Stamps
@@ -42,7 +43,8 @@ def host(fleet, tmp_path, monkeypatch):
         *((each, "PROJECTS", projects) for each in (vllm_project, runners)),
         *((each, "host_stamps", lambda **_: Stamps(tmp_path / "stamps")) for each in (vllm_services, trial)),
         *((each, "check", lambda *_, **__: "") for each in (vllm_project, systemd)),
-        *((each, "run", lambda *_, **__: SimpleNamespace(stdout="")) for each in (vllm_project, systemd, docker)),
+        (systemd, "run", lambda *_, **__: Result(0, "")),
+        (docker, "run", lambda argv, **_: Result(0, "[]" if "inspect" in argv else "")),
         (vllm_project, "STATUS_FOLDER", tmp_path),
         (vllm_services, "UNIT_TEMPLATE", tmp_path / "template"),
         (record, "RECORD", tmp_path / "services.json"),

@@ -205,7 +205,7 @@ def test_canns_own_logs_are_read_if_this_run_wrote_them(tmp_path, examine):
 
 def test_a_stopped_docker_is_not_asked_since_its_socket_would_start_it(monkeypatch):
     monkeypatch.setattr(containers.systemd, "show", lambda _: {"ActiveState": "inactive", "UnitFileState": "enabled"})
-    monkeypatch.setattr(containers, "daemon_flags", lambda: None)
+    monkeypatch.setattr(containers.docker, "daemon_flags", lambda: None)
     monkeypatch.setattr(containers, "which", lambda _: None)
     monkeypatch.setattr(containers, "read_config", dict)
     monkeypatch.setattr(containers, "run", lambda argv, **_: pytest.fail(f"{argv} was run"))

@@ -3,6 +3,7 @@
 import pytest
 from ansible_collections.npuops.provision.plugins.module_utils import (
     card_holders,
+    docker,
     hccn,
     hccn_change,
     hccn_conf,
@@ -48,6 +49,7 @@ def sets(tool, tmp_path, monkeypatch):  # noqa: F811
     monkeypatch.setattr(hccn_conf, "FILE", tmp_path / "hccn.conf")
     monkeypatch.setattr(ledger, "FILE", tmp_path / "ledger.json")
     monkeypatch.setattr(card_holders, "others_now", list)
+    monkeypatch.setattr(docker, "containers", list)
     return made
 
 

@@ -66,6 +66,16 @@ def as_json(document):
     return json.dumps(document, indent=2, ensure_ascii=False).encode() + b"\n"
 
 
+def with_one_value_replaced(document, new):
+    yield new
+    if isinstance(document, dict):
+        for key, value in document.items():
+            yield from ({**document, key: each} for each in with_one_value_replaced(value, new))
+    elif isinstance(document, list):
+        for at, value in enumerate(document):
+            yield from ([*document[:at], each, *document[at + 1 :]] for each in with_one_value_replaced(value, new))
+
+
 def of_file(sample, read, name="input"):
     return Reader(sample, lambda folder, content: read(saved(folder / name, content)))
 

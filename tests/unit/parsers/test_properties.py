@@ -26,7 +26,7 @@ from hypothesis import strategies as st
 
 from tests.unit import builders
 from tests.unit.model_files import QWEN3_8B
-from tests.unit.parsers.readers import JSON, READERS, SETUP, SUM, TEXT, as_json, saved
+from tests.unit.parsers.readers import JSON, READERS, SETUP, SUM, TEXT, as_json, saved, with_one_value_replaced
 from tests.unit.tunnels import token
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=25)
@@ -66,16 +66,6 @@ def folder(tmp_path_factory):
 def survives(name, folder, content):
     with suppress(ProvisionError, AnsibleFilterError):
         READERS[name].read(folder, content)
-
-
-def with_one_value_replaced(document, new):
-    yield new
-    if isinstance(document, dict):
-        for key, value in document.items():
-            yield from ({**document, key: each} for each in with_one_value_replaced(value, new))
-    elif isinstance(document, list):
-        for at, value in enumerate(document):
-            yield from ([*document[:at], each, *document[at + 1 :]] for each in with_one_value_replaced(value, new))
 
 
 @pytest.mark.parametrize("name", READERS)
