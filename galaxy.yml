@@ -20,7 +20,17 @@ build_ignore:
   - inventories/[!e]*
   - inventories/e[!x]*
   - inventories/ex[!a]*
+  - inventories/exa[!m]*
+  - inventories/exam[!p]*
+  - inventories/examp[!l]*
+  - inventories/exampl[!e]*
   - inventories/example[!/]*
+  - inventories/e
+  - inventories/ex
+  - inventories/exa
+  - inventories/exam
+  - inventories/examp
+  - inventories/exampl
   - lab
   - molecule
   - reports

@@ -21,7 +21,7 @@ from ..plugin_utils.file_store import FileStore, controller_stamps
 from ..plugin_utils.findings import Findings, refusal
 from ..plugin_utils.locks import exclusive
 from ..plugin_utils.scope import file_folders
-from ..plugin_utils.settings import UNSET, plain
+from ..plugin_utils.settings import UNSET, plain, read_variable
 from ..plugin_utils.transfer import Transfer
 
 
@@ -50,7 +50,7 @@ class ActionModule(ActionBase):
         request = read_request(settings, files, output_folder, findings)
 
         if not settings["convert_host"] or settings["convert_host"] in hosts:
-            batch = Batch(request, settings, self._site(settings, transfer))
+            batch = Batch(request, settings, self._site(settings, transfer, findings))
             batch.judge(findings)
             if not findings.blocking:
                 batch.carry_out(changes, transfer.say)
@@ -58,13 +58,14 @@ class ActionModule(ActionBase):
                 return {"files": made, "warnings": findings.warnings}
         return {"failed": True, "msg": refusal(findings.blocking), "warnings": findings.warnings}
 
-    def _site(self, settings: dict[str, Any], transfer: Transfer) -> Site:
+    def _site(self, settings: dict[str, Any], transfer: Transfer, findings: Findings) -> Site:
         name, folder = settings["convert_host"], settings["convert_work_dir"]
         if not name:
             return Controller(Path(folder or cache_folder() / "convert"))
         if self._task.delegate_to != name:
             raise ProvisionError(f"The task is not delegated to {name}.", "Use the role npuops.provision.convert.")
-        return Host(name, transfer, folder, plain(self._vars["hostvars"][name].get("provision_data_dir")))
+        typed = plain(self._vars["hostvars"][name].get("provision_data_dir"))
+        return Host(name, transfer, folder, read_variable("preflight", "provision_data_dir", typed, findings))
 
     def _folders(self, names: list[str]) -> list[Path]:
         # The implicit localhost has no inventory_dir.

@@ -13,7 +13,7 @@ from ..plugin_utils.doctor.diagnosis import diagnose, paths_to_classify
 from ..plugin_utils.fabric.intent import read_intent
 from ..plugin_utils.findings import Findings
 from ..plugin_utils.knowledge import Knowledge
-from ..plugin_utils.settings import judge_names, plain
+from ..plugin_utils.settings import ROLES, judge_names, plain, role_specs
 from ..plugin_utils.transfer import Transfer
 
 
@@ -39,5 +39,7 @@ class ActionModule(ActionBase):
         diagnosis = diagnose(result["examination"], knowledge, read_intent(task_vars or {}, self._templar.template))
         facts = {**result.get("ansible_facts", {}), "npu_diagnosis": diagnosis}
         slips = Findings()
-        judge_names(task_vars or {}, (), slips)  # No name stops a diagnosis.
-        return {"changed": False, "ansible_facts": facts, "warnings": slips.warnings}
+        guarded = [name for role in (*ROLES, "doctor") for name in role_specs(role)["main"]["options"]]
+        judge_names(task_vars or {}, guarded, slips)
+        warnings = [f"{slip.seen} {slip.fix}" for slip in slips]  # No name stops a diagnosis.
+        return {"changed": False, "ansible_facts": facts, "warnings": warnings}

@@ -23,7 +23,7 @@ from ..plugin_utils.plan import make_plan, questions
 from ..plugin_utils.plan.case import Case
 from ..plugin_utils.plan.cloudflared import TUNNEL_VARIABLES
 from ..plugin_utils.run_lock import RunLock
-from ..plugin_utils.scope import file_folders, goes_all_at_once, roles_to_judge
+from ..plugin_utils.scope import file_folders, goes_all_at_once, judge_skipped_tags, roles_to_judge
 from ..plugin_utils.settings import ROLES, UNSET, judge_names, plain, read_settings, role_specs
 from ..plugin_utils.transfer import Transfer
 from ..plugin_utils.vault import read_maybe_vaulted
@@ -56,6 +56,7 @@ class ActionModule(ActionBase):
             return {"changed": False}
 
         judge_names(self._vars, settings, findings)
+        judge_skipped_tags(self._vars, findings)
         try:
             knowledge = Knowledge(settings["provision_knowledge"])
         except ProvisionError as error:

@@ -118,13 +118,13 @@ class FileStore:
         return next(self.all_named(name), None)
 
     def all_named(self, name: str) -> Iterator[Path]:
-        """Where nothing has the name, a browser's copy of that file stands in, unless the copies differ."""
+        """Where nothing has the name, a browser's only copy of that file stands in. Of several, any may be meant."""
         direct = [path for folder in self.folders if os.access(path := folder / with_home(name), os.F_OK)]
         yield from direct
         yield from (deeper := [path for path in self._paths if path.name == name])
         if not direct and not deeper:
             copies = [path for path in self._paths if original_name(path.name) == name and path.is_file()]
-            if len({copy.stat().st_size for copy in copies}) == 1:
+            if len(copies) == 1:
                 yield copies[0]
 
     def versions(self, wanted: Wanted) -> list[str]:

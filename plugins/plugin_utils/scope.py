@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .file_store import with_home
+from .findings import Findings
 from .settings import ROLES
 
 _PREFIX = "npuops.provision."
@@ -25,6 +26,13 @@ def roles_to_judge(caller: str | None, variables: Mapping[str, Any]) -> list[str
     tagged = working if run_tags & {"all", "tagged"} else run_tags
     roles = ((tagged & roles) or roles) - set(variables.get("ansible_skip_tags", []))
     return [role for role in ROLES if role in roles or role in ("preflight", caller)]
+
+
+def judge_skipped_tags(variables: Mapping[str, Any], findings: Findings) -> None:
+    """Ansible marks a role's end with a task tagged `always`. Without it, `meta: end_role` crashes the whole run."""
+    for tag in sorted({"always", "tagged"}.intersection(variables.get("ansible_skip_tags", []))):
+        seen = f"--skip-tags {tag} leaves out tasks that the roles depend on."
+        findings.block("setting-invalid", seen, "Name the tags of the roles to skip instead.")
 
 
 def goes_all_at_once(variables: Mapping[str, Any]) -> bool:

@@ -1,6 +1,7 @@
 """What is written down twice agrees, and code for hosts can run on them."""
 
 import ast
+import fnmatch
 import importlib
 import json
 import os
@@ -138,6 +139,16 @@ def test_a_reruns_modules_do_not_carry_the_inspection(name):
     sent = sent_with(ROOT / f"plugins/modules/{name}.py", set())
     assert ROOT / "plugins/module_utils/errors.py" in sent
     assert [path.name for path in sent if path.parent.name == "inspection"] == []
+
+
+def test_the_tarball_takes_no_inventory_but_the_example():
+    patterns = yaml.safe_load((ROOT / "galaxy.yml").read_text())["build_ignore"]
+    starts = ["example"[:length] for length in range(8)]
+    paths = [
+        f"inventories/{name}" for name in (*starts[1:], *(f"{start}-prod" for start in starts), "example/hosts.yml")
+    ]
+    taken = [path for path in paths if not any(fnmatch.fnmatch(path, pattern) for pattern in patterns)]
+    assert taken == ["inventories/example", "inventories/example/hosts.yml"]
 
 
 def test_site_runs_the_roles_that_preflight_judges_in_their_order():

@@ -22,6 +22,7 @@ _SIZE = re.compile(r"(\d{1,12}(?:\.\d{1,12})?) ?([kmgt])(?:i?b)?", re.ASCII)
 _TOKENS = re.compile(r"(-?\d{1,12})(?:\.0)?|(\d{1,9}(?:\.\d{1,9})?) ?k", re.ASCII)
 # What a Chinese keyboard or a word processor gives, and NFKC leaves.
 _PUNCTUATION = str.maketrans("、。【】–—", ",.[]--")
+_QUOTE_IT = """Put it in quotes. On a host's line of an INI inventory it takes both kinds: '"..."'."""
 
 
 def text(value: object, name: str) -> str:
@@ -85,7 +86,7 @@ def version(value: object, name: str) -> str | None:
     """A number has lost its trailing zeros. That matters only after one decimal: nobody writes 8.00 or 24.030."""
     if isinstance(value, float) and re.fullmatch(r"\d+\.[1-9]", str(value)):
         seen = f"{name} was read as the number {value}, which may have been written {value} or {value}0."
-        raise ProvisionError(seen, "Put it in quotes.")
+        raise ProvisionError(seen, _QUOTE_IT)
     spelt = _narrow(value if isinstance(value, float) else text(value, name))
     return re.sub(r"^[vV](?=\d)", "", spelt) or None
 
@@ -121,7 +122,7 @@ def size_or_nothing(value: object, name: str) -> int | None:
 
 
 def compose_size(value: object, name: str) -> str:
-    """As it was written, where Compose can take that, since a change to the file restarts the service."""
+    """In the unit that was written, where Compose can take that."""
     number, unit = _size(value, name)
     return f"{size(value, name) // 2**30}g" if unit == "t" else number + unit
 
@@ -142,7 +143,7 @@ def vllm_length(value: object, name: str) -> str:
 def api_key(value: object, name: str) -> str:
     if type(value) is int:
         seen = f"{name} is a number, and YAML changes numbers such as 0123 and 1_000."
-        raise ProvisionError(seen, "Put it in quotes.")
+        raise ProvisionError(seen, _QUOTE_IT)
     return text(value, name)
 
 

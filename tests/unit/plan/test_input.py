@@ -383,7 +383,7 @@ def test_copies_that_differ_are_not_chosen_from(site):
 
 def test_nor_do_they_stand_in_for_a_file_that_is_named(site):
     (site.on_llama_cpp().folder / "small.gguf").rename(site.folder / "small (1).gguf")
-    site.write("small (2).gguf", b"GGUF")
+    site.write("small (2).gguf", (site.folder / "small (1).gguf").read_bytes()[:-1] + b"!")
     assert_findings(site.plan(), ["blocking model-missing: small.gguf"])
 
 

@@ -4,7 +4,11 @@ import json
 from pathlib import Path
 
 import pytest
-from ansible_collections.npuops.provision.plugins.plugin_utils.scope import file_folders, roles_to_judge
+from ansible_collections.npuops.provision.plugins.plugin_utils.scope import (
+    file_folders,
+    judge_skipped_tags,
+    roles_to_judge,
+)
 from ansible_collections.npuops.provision.plugins.plugin_utils.settings import ROLES, role_specs
 
 from tests.unit.plan.tables import assert_findings
@@ -124,6 +128,12 @@ def test_roles_to_judge(caller, in_play, tags, skipped, expected):
     names = ["other.collection.vllm", "docker_engine", *(f"npuops.provision.{role}" for role in in_play)]
     variables = {"ansible_role_names": names, "ansible_run_tags": tags, "ansible_skip_tags": skipped}
     assert roles_to_judge(caller, variables) == ["preflight", *expected]
+
+
+@pytest.mark.parametrize(("skipped", "refusals"), [(["vllm"], 0), (["vllm", "always"], 1), (["tagged"], 1)])
+def test_tags_that_cannot_be_skipped(skipped, refusals):
+    judge_skipped_tags({"ansible_skip_tags": skipped}, findings := Findings())
+    assert len(findings.blocking) == refusals
 
 
 @pytest.mark.parametrize(
