@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from ansible_collections.npuops.provision.plugins.plugin_utils.findings import Findings
 from ansible_collections.npuops.provision.plugins.plugin_utils.scope import (
     file_folders,
     judge_skipped_tags,
