@@ -7,11 +7,13 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 # Each scenario has a fleet of its own, and spends part of its time waiting. The longest start first.
 LANES ?= 3
 IN_LANES := --no-print-directory --jobs=$(LANES) --output-sync=target
-LONGEST := fleet default cluster upgrade boards cann
+LONGEST := default cann cluster upgrade boards doctor packaging
+# It compiles the real llama.cpp. With it, two cores need more than the 45 minutes that CI has.
+EXTENDED := fleet
 ALL_SCENARIOS := $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml))
-SCENARIOS := $(addprefix scenario-,$(LONGEST) $(filter-out $(LONGEST),$(ALL_SCENARIOS)))
+CORE := $(LONGEST) $(filter-out $(LONGEST) $(EXTENDED),$(ALL_SCENARIOS))
 
-.PHONY: help demo test check lint unit browser prometheus screenshot scenarios interruptions docs bench bench-delivery bench-planning lab lab-files lab-down
+.PHONY: help demo test test-extended check lint unit browser prometheus screenshot scenarios interruptions docs bench bench-delivery bench-planning lab lab-files lab-down
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 16
@@ -20,8 +22,10 @@ demo: $(TOOLS) ## Provision the lab's a800, and print the summary with a complet
 	$(BIN)/python -m lab up a800
 	$(BIN)/ansible-playbook site.yml -i inventories/lab --limit a800
 
-test: $(TOOLS) ## What CI runs: lint, types, unit tests, and every scenario in the lab
-	$(MAKE) $(IN_LANES) lab-files lint unit browser prometheus $(SCENARIOS)
+test: $(TOOLS) ## What CI runs: lint, types, unit tests, and every scenario but fleet
+	$(MAKE) $(IN_LANES) lab-files lint unit browser prometheus $(CORE:%=scenario-%)
+
+test-extended: $(EXTENDED:%=scenario-%) ## The scenario fleet, with the real llama.cpp. Run it before a release
 
 check: lint unit ## The quick part, which needs no Docker
 
@@ -41,7 +45,7 @@ prometheus: $(TOOLS) ## Check the documented scrape configuration with the real 
 	$(BIN)/pytest tests/prometheus
 
 scenarios: $(TOOLS)
-	$(MAKE) $(IN_LANES) $(SCENARIOS)
+	$(MAKE) $(IN_LANES) $(EXTENDED:%=scenario-%) $(CORE:%=scenario-%)
 
 scenario-%: lab-files
 	$(BIN)/molecule test --scenario-name $* --no-command-borders
