@@ -93,7 +93,9 @@ def measure(hosts: int, rounds: int) -> Table:
         try:
             with tempfile.TemporaryDirectory() as scratch:
                 bench = Bench(labs, Path(scratch))
-                for kind in (FIRST, *(RERUN, BASELINE) * rounds, WITH_MITOGEN):
+                # No target uses a larger fleet's baseline, which is slow.
+                repeated = (RERUN, BASELINE) * rounds if count == 1 else (*[RERUN] * rounds, BASELINE)
+                for kind in (FIRST, *repeated, WITH_MITOGEN):
                     table.setdefault((kind, count), []).append(bench.run(kind, count))
         finally:
             for lab in labs:

@@ -19,6 +19,7 @@ from ..plugin_utils.file_store import FileStore, controller_stamps
 from ..plugin_utils.findings import Findings, refusal
 from ..plugin_utils.knowledge import Knowledge
 from ..plugin_utils.other_hosts import variables_of_others
+from ..plugin_utils.packing import pack_ahead
 from ..plugin_utils.plan import make_plan, questions
 from ..plugin_utils.plan.case import Case
 from ..plugin_utils.plan.cloudflared import TUNNEL_VARIABLES
@@ -66,6 +67,8 @@ class ActionModule(ActionBase):
         files = FileStore(file_folders(settings["provision_files"], inventory, Path.cwd()), controller_stamps())
         extra_vars = self._task.get_variable_manager().extra_vars
         asked = questions(roles, settings, knowledge, args["rollout"])
+        if settings["vllm_services"] and not self._task.delegate_to:
+            pack_ahead(self, self._vars, roles)
         facts: dict[str, Any] = {}
         deb_index = None
         for ask_mirrors in (False, True):
