@@ -6,22 +6,10 @@ DOCUMENTATION = """
 module: _deliver_compare
 short_description: What a host already has of a delivery
 author: The npuops.provision contributors
-extends_documentation_fragment: npuops.provision.changes
+extends_documentation_fragment: [npuops.provision.changes, npuops.provision.delivery]
 description:
   - Internal. Use M(npuops.provision.deliver). This is all that a rerun needs, so it is kept small.
 options:
-  dest:
-    description: The path of the file or folder.
-    type: path
-    required: true
-  sizes:
-    description: Each file's size, by its path in O(dest), or by C(.) when O(dest) is the file.
-    type: dict
-    required: true
-  deep:
-    description: Read every file, whatever is remembered of it.
-    type: bool
-    default: false
   executable:
     description: Make the files executable.
     type: bool

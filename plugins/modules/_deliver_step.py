@@ -6,7 +6,7 @@ DOCUMENTATION = """
 module: _deliver_step
 short_description: The host's part of M(npuops.provision.deliver)
 author: The npuops.provision contributors
-extends_documentation_fragment: npuops.provision.changes
+extends_documentation_fragment: [npuops.provision.changes, npuops.provision.delivery]
 description:
   - Internal. Use M(npuops.provision.deliver).
 options:
@@ -14,14 +14,6 @@ options:
     description: What to do.
     type: str
     choices: [stage, commit, discard]
-    required: true
-  dest:
-    description: The path of the file or folder.
-    type: path
-    required: true
-  sizes:
-    description: Each file's size, by its path in O(dest), or by C(.) when O(dest) is the file.
-    type: dict
     required: true
   outdated:
     description: The files to stage.
@@ -32,10 +24,6 @@ options:
     description: What to commit. It has the C(ticket), the files' C(sums), and the receiver's C(receipts).
     type: dict
     default: {}
-  deep:
-    description: Read every file, whatever is remembered of it.
-    type: bool
-    default: false
   uploader:
     description: The ID of the user who will write to the staging folder.
     type: int
